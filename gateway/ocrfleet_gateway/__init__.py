@@ -1,0 +1,1 @@
+"""Documents in, Markdown and labelled boxes out. Start reading at `pipeline.py`."""

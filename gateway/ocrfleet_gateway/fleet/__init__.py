@@ -1,0 +1,1 @@
+"""The engines at hand, the queue in front of them and the client that talks to them."""

@@ -1,0 +1,1 @@
+"""Turns `OCRModel` resources into autoscaled engine pods."""
