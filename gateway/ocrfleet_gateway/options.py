@@ -4,7 +4,7 @@ from typing import Literal
 
 import pydantic
 
-from ocrfleet_crds import catalog
+from ocrfleet_crds import catalog, ocrpolicy
 
 
 class LayoutOptions(pydantic.BaseModel, use_attribute_docstrings=True):
@@ -39,7 +39,7 @@ class ReadOptions(LayoutOptions):
     """`grounding` gives labelled boxes and is the default on models that have it; `plain` gives only Markdown."""
     resolution: catalog.Resolution | None = None
     """Read every page at this resolution."""
-    objective: Literal["cost", "latency", "accuracy"] | None = None
+    objective: ocrpolicy.Objective | None = None
     """Replaces the policy's objective."""
     min_accuracy: float | None = pydantic.Field(default=None, ge=0, le=100)
     """Use only routes with at least this score. It can raise the policy's floor, not lower it."""
@@ -51,5 +51,9 @@ class ReadOptions(LayoutOptions):
     """Never draw a page larger than this."""
     max_escalations: int | None = pydantic.Field(default=None, ge=0, le=8)
     """Read a doubted page again at most this many times."""
+    priority: Literal["interactive", "batch"] = "interactive"
+    """`batch` yields to callers who are waiting, and waits for the policy's own model rather than take a stand-in."""
+    cache: bool = True
+    """Take a page from the cache if this tenant has had an identical one read, and keep new readings there."""
     allow_partial: bool = False
     """Answer 200 even if some pages could not be read; those have `status: "failed"`."""
