@@ -1,0 +1,152 @@
+"""Image files as documents: which frames are pages, and each frame as a viewer shows it."""
+
+import contextlib
+import itertools
+import math
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageOps, ImageSequence
+
+from ocrfleet_gateway.pages import pixels
+from ocrfleet_gateway.pages.layout import MOST_PIXELS, Sheet
+from ocrfleet_gateway.pages.pixels import Pixels
+from ocrfleet_gateway.pages.raster import Region
+from ocrfleet_gateway.pages.source import Limits, damaged
+
+Image.MAX_IMAGE_PIXELS = None  # `Limits` has the say.
+pi_heif.register_heif_opener(thumbnails=False, decode_threads=1)
+
+SIGNATURES = {
+    "PNG": rb"\x89PNG",
+    "JPEG": rb"\xff\xd8\xff",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "WEBP": rb"RIFF....WEBP",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)",
+    "BMP": rb"BM.{12}[\x0c-\x7c]\0\0\0",
+    "GIF": rb"GIF8[79]a",
+}
+ASSUMED_DPI = 96
+MOST_PIXEL_ASPECT = 4.5
+"""Fax pixels are up to four times as high as wide. Densities further apart than that are a mistake in the file."""
+DECODED_PIXELS = 4 * MOST_PIXELS
+"""Larger frames are reduced as they are decoded: this is twice the finest resolution on each axis."""
+_THUMBNAIL_OR_MASK = 0b101
+_DECODER_ERRORS = (OSError, SyntaxError, ValueError, EOFError, TypeError, LookupError, RuntimeError, struct.error)
+
+
+def format_of(head: bytes) -> str | None:
+    return next((kind for kind, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
+
+
+class Page:
+    def __init__(self, frame: Image.Image) -> None:
+        across, down = _density(frame)
+        width, height = frame.width / across, frame.height / down
+        if frame.format == "TIFF" and _lies_on_its_side(frame):  # Pillow gives a TIFF's size as already turned.
+            width, height = frame.width / down, frame.height / across
+        elif _lies_on_its_side(frame):
+            width, height = height, width
+        native_dpi = max(across, down)
+        self._pixels = _decoded(frame)
+        decoded_dpi = max(self._pixels.shape[1] / width, self._pixels.shape[0] / height)
+        self.sheet = Sheet(width, height, min(native_dpi, decoded_dpi))
+
+    def draw(self, region: Region, width: int, height: int) -> Pixels:
+        rows, columns = self._pixels.shape[:2]
+        top, left = min(round(region.top * rows), rows - 1), min(round(region.left * columns), columns - 1)
+        bottom, right = max(round(region.bottom * rows), top + 1), max(round(region.right * columns), left + 1)
+        return pixels.resized(self._pixels[top:bottom, left:right], width, height)
+
+
+class Document:
+    def __init__(self, path: Path, kind: str, limits: Limits) -> None:
+        self._path, self._kind, self._limits = path, kind, limits
+        with self._open() as file:
+            self._frames = list(itertools.islice(_page_frames(file), limits.pages + 1)) or [0]
+            self.page_count = len(self._frames)
+            if self.page_count == 1:
+                file.seek(self._frames[0])
+                limits.check_pixels(*file.size)
+
+    @contextlib.contextmanager
+    def page(self, index: int) -> Iterator[Page]:
+        with self._open() as file:
+            file.seek(self._frames[index])
+            self._limits.check_pixels(*file.size)
+            page = Page(file)
+        yield page
+
+    def close(self) -> None:
+        """Nothing is held between pages: Pillow would keep the last frame's pixels."""
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[Image.Image]:
+        try:
+            with self._path.open("rb") as stream, Image.open(stream, formats=[self._kind]) as file:
+                yield file
+        except _DECODER_ERRORS:
+            raise damaged(f"{self._kind} image") from None
+
+
+def _page_frames(file: Image.Image) -> Iterator[int]:
+    """A phone JPEG's further frames are previews and depth maps, and a TIFF may carry thumbnails."""
+    if file.format in {"MPO", "JPEG"}:
+        return
+    for number, frame in enumerate(ImageSequence.Iterator(file)):
+        if not getattr(frame, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK:
+            yield number
+
+
+def _lies_on_its_side(frame: Image.Image) -> bool:
+    return frame.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
+
+
+def _density(frame: Image.Image) -> tuple[float, float]:
+    """Pixels per inch, across and down the stored frame."""
+    across, down = map(float, frame.info.get("dpi") or frame.info.get("resolution") or (0, 0))
+    if not (across > 0 and down > 0 and 1 / MOST_PIXEL_ASPECT < across / down < MOST_PIXEL_ASPECT):
+        return ASSUMED_DPI, ASSUMED_DPI
+    return (across, down) if across > 10 else (ASSUMED_DPI, ASSUMED_DPI * down / across)  # Only a ratio was given.
+
+
+def _decoded(frame: Image.Image) -> Pixels:
+    # A strip is read in tiles, so it is its short side that must keep its detail.
+    surplus = min(math.sqrt(frame.width * frame.height / DECODED_PIXELS), min(frame.size) / math.sqrt(MOST_PIXELS))
+    wanted = (math.ceil(frame.width / max(surplus, 1)), math.ceil(frame.height / max(surplus, 1)))
+    frame.draft(None, wanted)
+    factor = frame.width // wanted[0]
+    frame.load()
+    ImageOps.exif_transpose(frame, in_place=True)
+    if frame.mode.startswith(("I", "F")):
+        return _levelled(np.asarray(frame))[:: max(factor // 2, 1), :: max(factor // 2, 1)]
+    is_grey = Image.getmodebase(frame.mode) == "L"
+    mode = "RGBA" if frame.has_transparency_data else "L" if is_grey else "RGB"
+    if frame.mode != mode:
+        frame = frame.convert(mode)
+    if factor > 1:
+        frame = frame.reduce(factor)
+    return pixels.without_unused_colour(np.asarray(_on_paper(frame) if mode == "RGBA" else frame))
+
+
+def _levelled(samples: Pixels) -> Pixels:
+    """Deep samples as 8 bits. Their range is not in the file (12 bits in 16, floats to 1 or 255), so it is measured."""
+    samples = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+    black, white = min(float(samples.min()), 0), float(samples.max())
+    samples -= black
+    samples *= 255 / ((white - black) or 1)
+    return samples.round(out=samples).astype(np.uint8)
+
+
+def _on_paper(frame: Image.Image) -> Image.Image:
+    """On white, unless all that is drawn is light: a dark theme's text would vanish there."""
+    alpha = frame.getchannel("A")
+    levels = frame.convert("L").histogram(alpha)
+    is_light_drawing = 0 < sum(levels) < frame.width * frame.height / 2 and sum(levels[:200]) < sum(levels) * 0.02
+    paper = Image.new("RGB", frame.size, "black" if is_light_drawing else "white")
+    paper.paste(frame, mask=alpha)
+    return paper

@@ -1,0 +1,79 @@
+"""PDFs as documents: opening one, and drawing a page as a viewer does, with its annotations and form values."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.pages import pixels
+from ocrfleet_gateway.pages.layout import Sheet
+from ocrfleet_gateway.pages.pixels import Pixels
+from ocrfleet_gateway.pages.raster import Region
+from ocrfleet_gateway.pages.source import Limits, Source, damaged
+
+POINTS_PER_INCH = 72
+_RENDER_FLAGS = pdfium.FPDF_ANNOT | pdfium.FPDF_REVERSE_BYTE_ORDER
+
+
+class Page:
+    def __init__(self, handle: pypdfium2.PdfPage, limits: Limits) -> None:
+        self.handle = handle
+        width, height = handle.get_size()
+        self.sheet = Sheet(width / POINTS_PER_INCH, height / POINTS_PER_INCH)
+
+    def draw(self, region: Region, width: int, height: int) -> Pixels:
+        canvas = np.full((height, width, 3), 255, np.uint8)
+        page_width, page_height = round(width / region.width), round(height / region.height)
+        place = (-round(region.left * page_width), -round(region.top * page_height), page_width, page_height, 0)
+        bitmap = pdfium.FPDFBitmap_CreateEx(width, height, pdfium.FPDFBitmap_BGR, canvas.ctypes.data, width * 3)
+        pdfium.FPDF_RenderPageBitmap(bitmap, self.handle, *place, _RENDER_FLAGS)
+        if self.handle.formenv:
+            pdfium.FPDF_FFLDraw(self.handle.formenv, bitmap, self.handle, *place, _RENDER_FLAGS)
+        pdfium.FPDFBitmap_Destroy(bitmap)
+        return pixels.without_unused_colour(canvas)
+
+
+class Document:
+    def __init__(self, source: Source, limits: Limits) -> None:
+        self._limits = limits
+        self.handle = _unlocked(source)
+        self.handle.init_forms()
+        if self.handle.formenv:
+            pdfium.FPDF_RemoveFormFieldHighlight(self.handle.formenv)
+        self.page_count = len(self.handle)
+
+    @contextlib.contextmanager
+    def page(self, index: int) -> Iterator[Page]:
+        try:
+            handle = self.handle[index]
+        except pypdfium2.PdfiumError:
+            raise damaged("page") from None
+        with contextlib.closing(handle):
+            yield Page(handle, self._limits)
+
+    def close(self) -> None:
+        self.handle.close()
+
+
+def _unlocked(source: Source) -> pypdfium2.PdfDocument:
+    # One password is often given for a whole folder, and must not shut out the files that open without any.
+    for password in dict.fromkeys((source.password, None)):
+        try:
+            return pypdfium2.PdfDocument(source.path, password=password)
+        except pypdfium2.PdfiumError as error:
+            if error.err_code == pdfium.FPDF_ERR_SECURITY:
+                raise errors.UnreadableDocumentError(
+                    "The PDF is locked with a certificate or DRM; export an unlocked copy.", code="locked_document"
+                ) from None
+            if error.err_code != pdfium.FPDF_ERR_PASSWORD:
+                raise damaged("PDF") from None
+    if source.password:
+        raise errors.UnreadableDocumentError(
+            "The password does not open this PDF; check it.", code="wrong_password", param="password"
+        )
+    raise errors.UnreadableDocumentError(
+        "The PDF is locked; give its password.", code="password_required", param="password"
+    )

@@ -1,0 +1,68 @@
+"""Arrays of pixels: resizing, turning and encoding them.
+
+An array is rows x columns when the page is grey, and rows x columns x RGB when it has colour.
+"""
+
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+import numpy.typing as npt
+import pybase64
+from isal import isal_zlib
+
+Pixels = npt.NDArray[Any]
+
+JPEG_QUALITY = 88
+JPEG_LONGEST_EDGE = 65_000
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_GREY, _PNG_RGB = 0, 2
+_ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+def grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def without_unused_colour(pixels: Pixels) -> Pixels:
+    """One channel where all three are the same: a third of the bytes to compress, and for the engine to decode."""
+    if pixels.ndim == 2:
+        return pixels
+    red, green, blue = cv2.split(pixels)
+    return pixels if cv2.norm(red, green, cv2.NORM_INF) or cv2.norm(red, blue, cv2.NORM_INF) else red
+
+
+def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    shrinks = width < pixels.shape[1] * 0.9 and height < pixels.shape[0] * 0.9
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+
+
+def turned(pixels: Pixels, turns: int) -> Pixels:
+    """After so many clockwise quarter turns."""
+    return cv2.rotate(pixels, _ROTATIONS[turns % 4]) if turns % 4 else pixels
+
+
+def png(pixels: Pixels) -> bytes:
+    """Unfiltered rows through ISA-L's deflate: many times quicker than libpng to write, and quicker to read."""
+    height, width = pixels.shape[:2]
+    rows = np.empty((height, 1 + pixels[0].size), np.uint8)
+    rows[:, 0] = 0
+    rows[:, 1:] = pixels.reshape(height, -1)
+    header = struct.pack("!IIBBxxx", width, height, 8, _PNG_GREY if pixels.ndim == 2 else _PNG_RGB)
+    parts = [_PNG_SIGNATURE]
+    for name, data in ((b"IHDR", header), (b"IDAT", isal_zlib.compress(rows.data, 1)), (b"IEND", b"")):
+        checksum = isal_zlib.crc32(data, isal_zlib.crc32(name))
+        parts += [struct.pack("!I", len(data)), name, data, struct.pack("!I", checksum)]
+    return b"".join(parts)
+
+
+def jpeg(pixels: Pixels) -> bytes:
+    ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", ordered, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+
+def data_url(media_type: str, data: bytes) -> bytes:
+    return f"data:{media_type};base64,".encode() + pybase64.b64encode(data)
