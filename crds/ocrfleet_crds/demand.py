@@ -2,8 +2,11 @@
 
 import pydantic
 
+PATH = "/v1/demand"
+INTERVAL_SECONDS = 1.0
 
-class PoolDemand(pydantic.BaseModel):
+
+class PoolDemand(pydantic.BaseModel, allow_inf_nan=False):
     """One sender's work for one `OCRModel`. Pages include those of accepted documents not yet rendered."""
 
     waiting_pages: int = 0
@@ -14,11 +17,13 @@ class PoolDemand(pydantic.BaseModel):
     """Estimated time for one pod to read all the waiting and running pages, at the pool's observed speed."""
     interactive_gpu_seconds: float = 0
     """The part of `gpu_seconds` that has a caller waiting."""
+    finished_gpu_seconds: float = 0
+    """All the work that has left `gpu_seconds` by being read, since the sender started. It gives the arrival rate."""
     in_flight: dict[str, int] = {}
     """Running pages by engine URL, so that the least busy pod is the one removed."""
 
 
-class DemandReport(pydantic.BaseModel):
+class DemandReport(pydantic.BaseModel, allow_inf_nan=False):
     sender: str
     """The pod's name."""
     pools: dict[str, PoolDemand] = {}

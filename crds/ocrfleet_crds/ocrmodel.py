@@ -12,9 +12,6 @@ from ocrfleet_crds.pod_options import Cache, EnvVar, Gpu, ObjectName, Resources,
 from ocrfleet_crds.profile import RouteProfile
 from ocrfleet_crds.schema import Rule, Schema
 
-KIND = "OCRModel"
-PLURAL = "ocrmodels"
-
 _ADDRESS_FLAG = "^--(host|port)(=|$)"
 
 
