@@ -1,0 +1,1 @@
+"""The CPU engine: RapidOCR behind the protocol that vLLM speaks. It is not LightOnOCR."""

@@ -1,0 +1,52 @@
+"""One image to its reading, on as many threads as the process has CPUs."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from ocrfleet_gateway.embedded import answer, layout, ocr
+from ocrfleet_gateway.embedded.lines import Line, Word
+
+_T = TypeVar("_T")
+
+MAX_THREADS = 16
+"""A page has too few lines to keep more of them busy."""
+
+
+def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """A container sees its host's cores, and is throttled if it runs more threads than its quota."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError):
+            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
+            if quota.isdigit():
+                cpus = min(cpus, math.ceil(int(quota) / int(period)))
+    return cpus
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.threads = min(usable_cpus(), MAX_THREADS)
+        self._ocr = ocr.Ocr()
+        self._pool = concurrent.futures.ThreadPoolExecutor(self.threads)
+
+    async def run(self, work: Callable[..., _T], *arguments: object) -> _T:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+
+    async def read(self, page: ocr.Pixels, *, grounding: bool) -> list[Word]:
+        """Cancelling this drops the lines that have not been started."""
+        quads = await self.run(self._ocr.detect, page)
+        skew = ocr.skew(quads)
+        lines = await asyncio.gather(*(self.run(self._ocr.recognise, page, quad, skew) for quad in quads))
+        return await self.run(_write, page, [line for line in lines if line], grounding)
+
+
+def _write(page: ocr.Pixels, lines: list[Line], grounding: bool) -> list[Word]:
+    height, width = page.shape[:2]
+    blocks = layout.blocks(lines, height)
+    return list(answer.grounding(blocks, width, height) if grounding else answer.plain(blocks))
