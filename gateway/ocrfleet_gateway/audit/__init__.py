@@ -1,0 +1,1 @@
+"""Checks of a reading against the page that it was made from. Pure: data in, doubts out."""

@@ -1,0 +1,82 @@
+"""Finds text that only one side has: skipped when it is the layer's, invented when it is the reading's.
+
+Words are counted, not aligned, so reading order makes no difference and the cost is linear. A stretch of words
+that the other side is short of is then looked for, letter by letter, among that side's own spare words. That
+forgives hyphenation, spacing and misread letters.
+"""
+
+import collections
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ocrfleet_gateway.audit.passages import Passage, Role
+
+# About five words. Less than that is a label or a misreading, not a passage.
+LEAST_LETTERS = 24
+# A run of this many letters in common shows that two spellings are of the same words.
+GRAM = 5
+
+
+class Stretch(NamedTuple):
+    start: int
+    """Index of its first token."""
+    letters: int
+
+
+def stretches(side: Passage, spare: collections.Counter[str], others: str) -> list[Stretch]:
+    """The stretches of `side`, longest first, that are made of its `spare` tokens and are not spelled in `others`."""
+    left = spare.copy()
+    grams: set[str] | None = None
+    found = []
+    for run in sorted(_runs(side, spare), key=len, reverse=True):
+        taken = []
+        for position in run:
+            token = side.tokens[position]
+            if left[token] > 0:
+                left[token] -= 1
+                taken.append(token)
+        spelling = "".join(taken)
+        if _size(spelling) < LEAST_LETTERS:
+            continue
+        if grams is None:
+            grams = {others[start : start + GRAM] for start in range(len(others))}
+        if (letters := _unexplained(spelling, grams)) >= LEAST_LETTERS:
+            found.append(Stretch(run[0], letters))
+    return sorted(found, key=lambda stretch: stretch.letters, reverse=True)
+
+
+def spelling(side: Passage, spare: collections.Counter[str]) -> str:
+    return "".join(filter(spare.__contains__, side.tokens))
+
+
+def _runs(side: Passage, spare: collections.Counter[str]) -> Iterator[list[int]]:
+    """Positions of spare tokens that stand close together."""
+    run: list[int] = []
+    for position in itertools.compress(itertools.count(), map(spare.__contains__, side.tokens)):
+        if side.roles[position] is not Role.text:
+            continue
+        # A longer run is surer, so it may step over more words that happen to be on the other side too.
+        if run and position - run[-1] > min(2 + len(run) // 4, 4):
+            yield run
+            run = []
+        run.append(position)
+    if run:
+        yield run
+
+
+def _size(text: str) -> int:
+    """An ideograph says about as much as three letters."""
+    return len(text) if text.isascii() else len(text) + 2 * sum(letter >= "\u3400" for letter in text)
+
+
+def _unexplained(spelling: str, grams: set[str]) -> int:
+    total = explained_to = 0
+    for start in range(len(spelling) + 1):
+        if start == len(spelling) or spelling[start : start + GRAM] in grams:
+            gap = _size(spelling[explained_to:start])
+            # A short gap between two matches is a misreading.
+            if gap >= 2 * GRAM:
+                total += gap
+            explained_to = start + GRAM
+    return total
