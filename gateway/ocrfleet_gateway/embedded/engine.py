@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from ocrfleet_gateway.embedded import answer, layout, ocr
+from ocrfleet_gateway.embedded import answer, layout, ocr, pictures
+from ocrfleet_gateway.embedded.boxes import Pixels
 from ocrfleet_gateway.embedded.lines import Line, Word
 
 _T = TypeVar("_T")
@@ -38,15 +39,19 @@ class Engine:
     async def run(self, work: Callable[..., _T], *arguments: object) -> _T:
         return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
 
-    async def read(self, page: ocr.Pixels, *, grounding: bool) -> list[Word]:
+    async def read(self, page: Pixels, *, grounding: bool) -> list[Word]:
         """Cancelling this drops the lines that have not been started."""
-        quads = await self.run(self._ocr.detect, page)
+        quads, strays = await self.run(self._ocr.detect, page)
         skew = ocr.skew(quads)
-        lines = await asyncio.gather(*(self.run(self._ocr.recognise, page, quad, skew) for quad in quads))
+        lines = await asyncio.gather(
+            *(self.run(self._ocr.recognise, page, quad, skew) for quad in quads),
+            *(self.run(self._ocr.recognise_stray, page, quad, skew) for quad in strays),
+        )
         return await self.run(_write, page, [line for line in lines if line], grounding)
 
 
-def _write(page: ocr.Pixels, lines: list[Line], grounding: bool) -> list[Word]:
+def _write(page: Pixels, lines: list[Line], grounding: bool) -> list[Word]:
     height, width = page.shape[:2]
-    blocks = layout.blocks(lines, height)
+    lines = ocr.without_stray_ideographs(lines)
+    blocks = layout.blocks(lines, height, pictures.find(page, lines))
     return list(answer.grounding(blocks, width, height) if grounding else answer.plain(blocks))

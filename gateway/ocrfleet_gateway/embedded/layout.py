@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ocrfleet_gateway.embedded import columns, tables
 from ocrfleet_gateway.embedded import lines as geometry
@@ -19,12 +19,13 @@ TITLE = 1.5
 BOLDER = 1.25
 """Font size and pen width, as multiples of the body's, from which a short block is a heading."""
 
-BULLET = re.compile(r"[•●○◦▪■□·‣∙*–—-]")
+BULLET = re.compile(r"[•●○◦▪■□·‣∙–—-]")
 NUMBERING = re.compile(r"\(?(\d{1,3}|[a-zA-Z]|[ivx]{1,4})[.)]|\[\d{1,3}\]")
 _PAGE_NUMBER = re.compile(r"[-–— ]*((page|seite|p\.) ?)?(\d{1,4}|[ivxl]{1,6})( ?(/|of|sur|von) ?\d{1,4})?[-–— ]*", re.I)
 _CAPTION = re.compile(
     r"(fig(ure|\.)|tab(le|leau|elle)|chart|abbildung|exhibit) ?[\dIVX]+(\.\d+)*([.:]| [A-Z–—-])", re.I
 )
+_FOOTNOTE = re.compile(r"[*†‡¹²³⁴⁵⁶⁷⁸⁹]|\d{1,2}[.)]? ?[^\W\d].*\.$")
 _SENTENCE_END = tuple('.!?:;。！？"”)')
 
 
@@ -47,20 +48,39 @@ class _Style:
         return cls(geometry.usual_size(lines), statistics.median(line.stroke for line in lines for _ in line.words))
 
 
-def blocks(lines: Sequence[Line], height: float) -> list[Block]:
-    asides = [_block("aside_text", [line]) for line in lines if line.sideways]
-    upright = [line for line in lines if not line.sideways]
-    if not upright:
-        return asides
-    body = _Style.of(upright)
-    header, main, footer = _margins(upright, height, body)
-    found = _running("header", header)
+def blocks(lines: Sequence[Line], height: float, pictures: Mapping[Rect, list[Line]]) -> list[Block]:
+    labels = {line for within in pictures.values() for line in within}
+    asides = [_block("aside_text", [line]) for line in lines if line.sideways and line not in labels]
+    upright = [line for line in lines if not line.sideways and line not in labels]
+    header, main, footer = _text(upright, height) if upright else ([], [], [])
+    for rect in sorted(pictures, key=lambda rect: (rect.top, rect.left)):
+        # An image block's text is a description, which this engine cannot give. Its print follows it as text.
+        print_on_it = [geometry.joined(row) for row in geometry.rows(pictures[rect])]
+        place = _place_of(rect, main)
+        main[place:place] = [Block("image", rect), *([_block("text", print_on_it)] if print_on_it else [])]
+    return header + main + asides + footer
+
+
+def _text(lines: list[Line], height: float) -> tuple[list[Block], list[Block], list[Block]]:
+    body = _Style.of(lines)
+    header, main, footer = _margins(lines, height, body)
+    found: list[Block] = []
     for region in columns.regions(main):
         read = list(_region(region, body))
         if found and _goes_on(found[-1], read[0]):
             read[0] = dataclasses.replace(read[0], continues=True)
         found += read
-    return found + asides + _running("footer", footer)
+    return _running("header", header), found, _running("footer", footer)
+
+
+def _place_of(picture: Rect, blocks: list[Block]) -> int:
+    """Before the first block under it, or else after all that stands higher; never in the middle of a sentence."""
+    under = (i for i, block in enumerate(blocks) if block.rect.top > picture.middle and block.rect.overlap(picture) > 0)
+    higher = (i + 1 for i, block in enumerate(blocks) if block.rect.top < picture.bottom)
+    place = next(under, max(higher, default=0))
+    while place < len(blocks) and blocks[place].continues:
+        place += 1
+    return place
 
 
 def _block(label: str, lines: Sequence[Line]) -> Block:
@@ -68,15 +88,31 @@ def _block(label: str, lines: Sequence[Line]) -> Block:
 
 
 def _margins(lines: list[Line], height: float, body: _Style) -> tuple[list[Line], list[Line], list[Line]]:
-    bands = geometry.bands(lines, 0.9 * body.size)
+    top, *rest = geometry.rows(lines)
+    # A book sets its running head close to the text, with the page number at one end.
+    if (
+        len(top) > 1
+        and rest
+        and len(rest[0]) == 1
+        and any(_PAGE_NUMBER.fullmatch(end.text) for end in (top[0], top[-1]))
+    ):
+        bands = [top, *geometry.bands(itertools.chain(*rest), 0.9 * body.size)]
+    else:
+        bands = geometry.bands(lines, 0.9 * body.size)
 
     def is_running(band: list[Line], at_top: bool) -> bool:
         rect = geometry.around(line.on_page for line in band)
-        if len(band) == 1 and _PAGE_NUMBER.fullmatch(band[0].text):
+        if (
+            len(geometry.rows(band)) == 1
+            and any(_PAGE_NUMBER.fullmatch(end.text) for end in (band[0], band[-1]))
+            and len(band) <= (3 if at_top else 1)
+        ):
             return rect.bottom < 1.5 * MARGIN * height if at_top else rect.top > (1 - 2 * MARGIN) * height
         inside = rect.bottom < MARGIN * height if at_top else rect.top > (1 - MARGIN) * height
         small = max(line.size for line in band) < LARGER * body.size
-        return inside and small and len(geometry.rows(band)) <= 2
+        rows = geometry.rows(band)
+        sentence = rows[-1][-1].text.endswith(".") and geometry.usual_size(band) > 0.95 * body.size
+        return inside and small and len(rows) <= 2 and not sentence and not _FOOTNOTE.match(rows[0][0].text)
 
     header = bands.pop(0) if len(bands) > 1 and is_running(bands[0], at_top=True) else []
     footer: list[Line] = []
@@ -131,16 +167,20 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
 def _begins_paragraph(line: Line, paragraph: list[Line], leading: float, right: float) -> bool:
     last = paragraph[-1]
     size, step = min(line.size, last.size), line.rect.bottom - last.rect.bottom
-    if step > max(1.45 * size, min(1.25 * leading, 2.6 * size)) or line.rect.overlap(last.rect) < 0:
-        return True
     ended = last.text.endswith(_SENTENCE_END)
+    # A formula or a superscript pushes lines apart in the middle of a sentence.
+    usual = 2 if line.text[0].islower() and not ended else 1.45
+    if step > max(usual * size, min(1.25 * leading, 2.6 * size)) or line.rect.overlap(last.rect) < 0:
+        return True
     # The next line's first word would have fitted on the last one.
     short = right - last.rect.right > line.rect.width * (len(line.words[0].text) + 1) / len(line.text) + size
     if _is_mark(line.words[0].text) and (ended or short or _is_mark(paragraph[0].words[0].text)):
         return True
     if line.text[0].islower():
         return False
-    if _ratio(line.size, last.size) > 1.4 or _ratio(line.stroke, last.stroke) > 1.3:
+    if _ratio(line.size, last.size) > 1.4 or (
+        _ratio(line.stroke, last.stroke) > 1.3 and (ended or len(paragraph) == 1)
+    ):
         return True
     if abs(line.rect.centre - last.rect.centre) < size and abs(line.rect.left - last.rect.left) > 2 * size:
         return ended

@@ -4,6 +4,7 @@ The two networks are run directly, each call on one thread: the caller spreads a
 stop between any two, and every character keeps its own score. Nothing is downloaded or written.
 """
 
+import dataclasses
 import math
 import os
 from importlib import resources
@@ -15,13 +16,10 @@ import numpy as np
 import numpy.typing as npt
 import onnxruntime
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
-from rapidocr.utils.process_img import get_rotate_crop_image
 
+from ocrfleet_gateway.embedded import boxes
+from ocrfleet_gateway.embedded.boxes import Pixels, Quad
 from ocrfleet_gateway.embedded.lines import Line, Rect, Word
-
-Pixels = npt.NDArray[np.uint8]
-Quad = npt.NDArray[np.float32]
-"""Four corners, clockwise from the top left."""
 
 DETECTOR = "PP-OCRv6_det_small.onnx"
 RECOGNISER = "PP-OCRv6_rec_small.onnx"
@@ -34,12 +32,20 @@ DETECTION_PIXELS = (500_000, 3_000_000)
 """Small images are not reduced; large ones are, since the detector's memory grows with its input."""
 MAX_CANDIDATES = 100_000
 """RapidOCR's own 1,000 would drop part of a dense page without a word."""
-MIN_CONFIDENCE = 0.5
+SURE = 0.85
+"""Below this, a line is worth reading a second way."""
+MIN_CONFIDENCE = 0.35
 """Below this, a line is a speck or a piece of a drawing."""
+STRAY_CONFIDENCE = 0.95
+"""The detector saw no print in a stray mark, so only a sure digit is kept: an empty tick box reads as a letter."""
 ASCENT = 0.72
 """How much of the font size stands above the baseline."""
-SIDEWAYS_RATIO = 1.5
-"""A box this much taller than wide may hold sideways print; RapidOCR's crop turns it."""
+SIDEWAYS_RATIO = 1.3
+"""A box this much taller than wide may hold sideways print."""
+SIDEWAYS_EVIDENCE = 0.5
+"""More than one character can give: a lone 6 reads well on its side too."""
+
+_LOOK_ALIKES = str.maketrans("一十口", "–+□")
 
 
 class Ocr:
@@ -51,28 +57,37 @@ class Ocr:
         self._recogniser = _load(RECOGNISER)
         alphabet = self._recogniser.get_modelmeta().custom_metadata_map["character"]
         self._alphabet = ["", *alphabet.splitlines(), " "]
-        self._outline = DBPostProcess(box_thresh=0.5, max_candidates=MAX_CANDIDATES, unclip_ratio=1.6)
+        self._outline = DBPostProcess(thresh=0.2, box_thresh=0.4, max_candidates=MAX_CANDIDATES, unclip_ratio=1.6)
 
-    def detect(self, page: Pixels) -> list[Quad]:
+    def detect(self, page: Pixels) -> tuple[list[Quad], list[Quad]]:
+        """The boxes of lines, and those of marks that may be print."""
         height, width = page.shape[:2]
         least, most = DETECTION_PIXELS
         wanted = min(max(width * height * DETECTION_SCALE**2, least), most)
         scale = min(math.sqrt(wanted / (width * height)), 1)
         size = [max(round(side * scale / DETECTOR_UNIT), 1) * DETECTOR_UNIT for side in (width, height)]
         heat = _run(self._detector, cv2.resize(page, size, interpolation=cv2.INTER_AREA))
-        return list(self._outline(heat, (height, width))[0])
+        quads, inked = list(self._outline(heat, (height, width))[0]), boxes.ink(page)
+        return boxes.lone_characters(boxes.fitted(quads, inked), inked)
+
+    def recognise_stray(self, page: Pixels, quad: Quad, skew: float) -> Line | None:
+        line = self.recognise(page, quad, skew)
+        return line if line and line.text.isdecimal() and line.words[0].confidence >= STRAY_CONFIDENCE else None
 
     def recognise(self, page: Pixels, quad: Quad, skew: float) -> Line | None:
-        crop = get_rotate_crop_image(page, quad)
-        sideways = int(math.dist(quad[0], quad[3])) >= SIDEWAYS_RATIO * int(math.dist(quad[0], quad[1]))
-        words = self._words(crop if sideways else get_rotate_crop_image(page, _padded(quad)))
-        if sideways:
+        width, height = boxes.sides(quad)
+        crop, sideways = _crop(page, quad), False
+        words = self._words(_crop(page, _padded(quad)))
+        if _confidence(words) < SURE:
+            # The padding may have taken in a rule or an axis.
+            words = max(words, self._words(crop), key=_confidence)
+        if height > SIDEWAYS_RATIO * width:
             # It runs down the page, or up it, or it is one narrow upright character.
-            upright = self._words(np.rot90(crop, -1))
-            words = max(upright, words, self._words(np.rot90(crop, 2)), key=_evidence)
-            if words is upright:
-                crop, sideways = np.rot90(crop, -1), False
-        if not words or np.mean([word.confidence for word in words]) < MIN_CONFIDENCE:
+            for turned in (np.rot90(_crop(page, quad), turns) for turns in (1, -1)):
+                reading = self._words(turned)
+                if _evidence(reading) > max(_evidence(words), SIDEWAYS_EVIDENCE):
+                    words, crop, sideways = reading, turned, True
+        if _confidence(words) < MIN_CONFIDENCE:
             return None
         turn = np.array([[math.cos(skew), -math.sin(skew)], [math.sin(skew), math.cos(skew)]])
         rect, (baseline, size, stroke) = _bounds(quad @ turn), _measure(crop)
@@ -100,9 +115,19 @@ class Ocr:
 
 def skew(quads: list[Quad]) -> float:
     """The angle of the page's long lines, in radians."""
-    long = [quad for quad in quads if math.dist(quad[0], quad[1]) > 5 * math.dist(quad[0], quad[3])]
+    long = [quad for quad in quads if boxes.sides(quad)[0] > 5 * boxes.sides(quad)[1]]
     angles = [math.atan2(quad[1][1] - quad[0][1], quad[1][0] - quad[0][0]) for quad in long]
     return float(np.median(angles)) if angles else 0.0
+
+
+def without_stray_ideographs(lines: list[Line]) -> list[Line]:
+    """A dash, a cross or a tick box on its own is read as the Chinese character that it resembles."""
+    if any("\u3040" <= character <= "\u9fff" for line in lines for character in line.text.translate(_LOOK_ALIKES)):
+        return lines
+    return [
+        dataclasses.replace(line, words=tuple(Word(text.translate(_LOOK_ALIKES), score) for text, score in line.words))
+        for line in lines
+    ]
 
 
 def _load(name: str) -> onnxruntime.InferenceSession:
@@ -120,12 +145,27 @@ def _run(network: onnxruntime.InferenceSession, image: cv2.typing.MatLike) -> np
     return np.asarray(network.run(None, {network.get_inputs()[0].name: blob})[0])
 
 
+def _confidence(words: tuple[Word, ...]) -> float:
+    return sum(word.confidence for word in words) / len(words) if words else 0.0
+
+
 def _evidence(words: tuple[Word, ...]) -> float:
-    return sum(len(word.text) * (word.confidence - MIN_CONFIDENCE) for word in words)
+    return sum(len(word.text) * (word.confidence - 0.5) for word in words)
 
 
 def _bounds(corners: npt.NDArray[np.floating]) -> Rect:
     return Rect(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+
+
+def _crop(page: Pixels, quad: Quad) -> Pixels:
+    width, height = (max(round(side), 2) for side in boxes.sides(quad))
+    straighten = cv2.getPerspectiveTransform(
+        quad, np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
+    )
+    crop = cv2.warpPerspective(
+        page, straighten, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
+    return np.asarray(crop, np.uint8)
 
 
 def _padded(quad: Quad) -> Quad:
@@ -133,7 +173,7 @@ def _padded(quad: Quad) -> Quad:
     along, down = quad[1] - quad[0], quad[3] - quad[0]
     along = along * (0.2 * np.linalg.norm(down) / np.linalg.norm(along))
     down = down * 0.04
-    return (quad + np.array([-along - down, along - down, along + down, down - along])).astype(np.float32)
+    return np.asarray(quad + np.array([-along - down, along - down, along + down, down - along]), np.float32)
 
 
 def _measure(crop: Pixels) -> tuple[float, float, float]:
@@ -146,7 +186,7 @@ def _measure(crop: Pixels) -> tuple[float, float, float]:
         return 0.8 * len(crop), len(crop), 1
     body = np.flatnonzero(edges >= 0.45 * edges.max())
     top, baseline = int(body[0]), int(body[-1]) + 1
-    while top and edges[top - 1] > 0.06 * edges.max():
+    while top and edges[top - 1] > 0.02 * edges.max():
         top -= 1
     # Each upright stroke has two edges.
     stroke = 2 * ink[body].sum() / edges[body].sum()
