@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from ocrfleet_gateway.pages import pixels
 from ocrfleet_gateway.pages.layout import MOST_PIXELS, Sheet
-from ocrfleet_gateway.pages.pixels import Pixels
+from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import Region
 from ocrfleet_gateway.pages.source import Limits, damaged
 
@@ -56,11 +56,8 @@ class Page:
         decoded_dpi = max(self._pixels.shape[1] / width, self._pixels.shape[0] / height)
         self.sheet = Sheet(width, height, min(native_dpi, decoded_dpi))
 
-    def draw(self, region: Region, width: int, height: int) -> Pixels:
-        rows, columns = self._pixels.shape[:2]
-        top, left = min(round(region.top * rows), rows - 1), min(round(region.left * columns), columns - 1)
-        bottom, right = max(round(region.bottom * rows), top + 1), max(round(region.right * columns), left + 1)
-        return pixels.resized(self._pixels[top:bottom, left:right], width, height)
+    def draw(self, region: Region, width: int, height: int) -> Array:
+        return pixels.resized(pixels.part(self._pixels, region), width, height)
 
 
 class Document:
@@ -114,7 +111,7 @@ def _density(frame: Image.Image) -> tuple[float, float]:
     return (across, down) if across > 10 else (ASSUMED_DPI, ASSUMED_DPI * down / across)  # Only a ratio was given.
 
 
-def _decoded(frame: Image.Image) -> Pixels:
+def _decoded(frame: Image.Image) -> Array:
     # A strip is read in tiles, so it is its short side that must keep its detail.
     surplus = min(math.sqrt(frame.width * frame.height / DECODED_PIXELS), min(frame.size) / math.sqrt(MOST_PIXELS))
     wanted = (math.ceil(frame.width / max(surplus, 1)), math.ceil(frame.height / max(surplus, 1)))
@@ -133,7 +130,7 @@ def _decoded(frame: Image.Image) -> Pixels:
     return pixels.without_unused_colour(np.asarray(_on_paper(frame) if mode == "RGBA" else frame))
 
 
-def _levelled(samples: Pixels) -> Pixels:
+def _levelled(samples: Array) -> Array:
     """Deep samples as 8 bits. Their range is not in the file (12 bits in 16, floats to 1 or 255), so it is measured."""
     samples = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
     black, white = min(float(samples.min()), 0), float(samples.max())

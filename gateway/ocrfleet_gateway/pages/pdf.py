@@ -1,6 +1,7 @@
 """PDFs as documents: opening one, and drawing a page as a viewer does, with its annotations and form values."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,10 +9,10 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.pages import pixels
+from ocrfleet_gateway.pages import pdf_objects, pixels
 from ocrfleet_gateway.pages.layout import Sheet
-from ocrfleet_gateway.pages.pixels import Pixels
-from ocrfleet_gateway.pages.raster import Region
+from ocrfleet_gateway.pages.pixels import Array
+from ocrfleet_gateway.pages.raster import WHOLE, Region
 from ocrfleet_gateway.pages.source import Limits, Source, damaged
 
 POINTS_PER_INCH = 72
@@ -22,9 +23,32 @@ class Page:
     def __init__(self, handle: pypdfium2.PdfPage, limits: Limits) -> None:
         self.handle = handle
         width, height = handle.get_size()
-        self.sheet = Sheet(width / POINTS_PER_INCH, height / POINTS_PER_INCH)
+        left, bottom, right, top = handle.get_bbox()
+        if not (right > left and top > bottom):
+            raise damaged("page")
+        self.contents = pdf_objects.contents(handle)
+        for picture in self.contents.pictures:
+            limits.check_pixels(picture.width, picture.height)
+        native_dpi = math.inf if pdfium.FPDFPage_GetAnnotCount(handle) else self.contents.native_dpi
+        self.sheet = Sheet(width / POINTS_PER_INCH, height / POINTS_PER_INCH, native_dpi)
 
-    def draw(self, region: Region, width: int, height: int) -> Pixels:
+    def draw(self, region: Region, width: int, height: int) -> Array:
+        native = self.sheet.width * region.width * self.sheet.native_dpi
+        if 0.9 < width / native < 1.1:
+            # pdfium's resampling blurs a scan that is all but the right size already. OpenCV's keeps it sharp.
+            native_height = self.sheet.height * region.height * self.sheet.native_dpi
+            return pixels.resized(self._render(region, round(native), max(round(native_height), 1)), width, height)
+        return self._render(region, width, height)
+
+    def draw_without_text(self, width: int, height: int) -> Array:
+        for text in self.contents.texts:
+            pdf_objects.set_active(text, False)
+        drawing = self.draw(WHOLE, width, height)
+        for text in self.contents.texts:
+            pdf_objects.set_active(text, True)
+        return drawing
+
+    def _render(self, region: Region, width: int, height: int) -> Array:
         canvas = np.full((height, width, 3), 255, np.uint8)
         page_width, page_height = round(width / region.width), round(height / region.height)
         place = (-round(region.left * page_width), -round(region.top * page_height), page_width, page_height, 0)

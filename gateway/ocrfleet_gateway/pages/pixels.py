@@ -12,7 +12,9 @@ import numpy.typing as npt
 import pybase64
 from isal import isal_zlib
 
-Pixels = npt.NDArray[Any]
+from ocrfleet_gateway.pages.raster import Region
+
+Array = npt.NDArray[Any]
 
 JPEG_QUALITY = 88
 JPEG_LONGEST_EDGE = 65_000
@@ -21,11 +23,11 @@ _PNG_GREY, _PNG_RGB = 0, 2
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
-def grey(pixels: Pixels) -> Pixels:
+def grey(pixels: Array) -> Array:
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
-def without_unused_colour(pixels: Pixels) -> Pixels:
+def without_unused_colour(pixels: Array) -> Array:
     """One channel where all three are the same: a third of the bytes to compress, and for the engine to decode."""
     if pixels.ndim == 2:
         return pixels
@@ -33,19 +35,26 @@ def without_unused_colour(pixels: Pixels) -> Pixels:
     return pixels if cv2.norm(red, green, cv2.NORM_INF) or cv2.norm(red, blue, cv2.NORM_INF) else red
 
 
-def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+def part(pixels: Array, region: Region) -> Array:
+    """A view, of one pixel at least."""
+    rows, columns = pixels.shape[:2]
+    top, left = min(round(region.top * rows), rows - 1), min(round(region.left * columns), columns - 1)
+    return pixels[top : max(round(region.bottom * rows), top + 1), left : max(round(region.right * columns), left + 1)]
+
+
+def resized(pixels: Array, width: int, height: int) -> Array:
     if pixels.shape[:2] == (height, width):
         return pixels
     shrinks = width < pixels.shape[1] * 0.9 and height < pixels.shape[0] * 0.9
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
 
 
-def turned(pixels: Pixels, turns: int) -> Pixels:
+def turned(pixels: Array, turns: int) -> Array:
     """After so many clockwise quarter turns."""
     return cv2.rotate(pixels, _ROTATIONS[turns % 4]) if turns % 4 else pixels
 
 
-def png(pixels: Pixels) -> bytes:
+def png(pixels: Array) -> bytes:
     """Unfiltered rows through ISA-L's deflate: many times quicker than libpng to write, and quicker to read."""
     height, width = pixels.shape[:2]
     rows = np.empty((height, 1 + pixels[0].size), np.uint8)
@@ -59,10 +68,23 @@ def png(pixels: Pixels) -> bytes:
     return b"".join(parts)
 
 
-def jpeg(pixels: Pixels) -> bytes:
+def jpeg(pixels: Array) -> bytes:
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", ordered, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
 def data_url(media_type: str, data: bytes) -> bytes:
     return f"data:{media_type};base64,".encode() + pybase64.b64encode(data)
+
+
+def above(values: Array, level: float) -> Array:
+    """A mask: 255 where a value is over the level."""
+    return cv2.threshold(values, level, 255, cv2.THRESH_BINARY)[1]
+
+
+def patches(mask: Array) -> Array:
+    """The left, top, right and bottom of each connected part of a mask. Tracing them is quicker than labelling."""
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    boxes = np.array([cv2.boundingRect(outline) for outline in outlines], np.int32).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    return boxes[nesting[0, :, 3] < 0] if outlines else boxes  # The others are holes.

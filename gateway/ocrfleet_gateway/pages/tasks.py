@@ -8,7 +8,7 @@ from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.pages import documents, pixels, survey
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.layout import Layout
-from ocrfleet_gateway.pages.pixels import Pixels
+from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import WHOLE, Raster, Region, RenderSpec, Tile
 from ocrfleet_gateway.pages.source import Limits, Source
 
@@ -62,7 +62,7 @@ def _jpeg(page: documents.Page, region: Region, dpi: float) -> bytes:
     return pixels.jpeg(page.draw(region, max(round(width * dpi), 1), max(round(height * dpi), 1)))
 
 
-def _raster(page: documents.Page, layout: Layout, spec: RenderSpec, drawing: Pixels | None = None) -> Raster:
+def _raster(page: documents.Page, layout: Layout, spec: RenderSpec, drawing: Array | None = None) -> Raster:
     tiles = []
     digest = hashlib.sha256(repr((layout.regions, layout.turns)).encode())
     for region, (width, height) in zip(layout.regions, layout.sizes(spec), strict=True):

@@ -1,0 +1,121 @@
+"""What a PDF page is made of: its images, and whether anything else is painted."""
+
+import ctypes
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from ocrfleet_gateway.pages.raster import Region
+
+UNPAINTED_MODES = {pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP}
+BACKDROP_PATHS = 2
+"""Programs that wrap a scan in a PDF often paint a white rectangle or two first."""
+
+
+def plain(function: Any, result: Any, *arguments: Any) -> Any:
+    """A pdfium function that takes and gives addresses as integers, for calls made thousands of times a page."""
+    return ctypes.CFUNCTYPE(result, *arguments)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+def address(handle: Any) -> int:
+    return ctypes.cast(handle.raw, ctypes.c_void_p).value or 0
+
+
+_ADDRESS, _INT = ctypes.c_void_p, ctypes.c_int
+_page_object = plain(pdfium.FPDFPage_GetObject, _ADDRESS, _ADDRESS, _INT)
+_form_object = plain(pdfium.FPDFFormObj_GetObject, _ADDRESS, _ADDRESS, ctypes.c_ulong)
+_object_type = plain(pdfium.FPDFPageObj_GetType, _INT, _ADDRESS)
+render_mode = plain(pdfium.FPDFTextObj_GetTextRenderMode, _INT, _ADDRESS)
+set_active = plain(pdfium.FPDFPageObj_SetIsActive, _INT, _ADDRESS, _INT)
+
+
+class Picture(NamedTuple):
+    handle: Any
+    region: Region
+    width: int
+    height: int
+    dpi: float
+    texts_below: int
+    """How many of the page's text objects were painted before it."""
+
+
+@dataclasses.dataclass
+class Contents:
+    pictures: list[Picture] = dataclasses.field(default_factory=list)
+    texts: list[int] = dataclasses.field(default_factory=list)
+    """Addresses of the text objects, in the order they are painted."""
+    shapes: int = 0
+    shapes_on_pictures: bool = False
+
+    @property
+    def native_dpi(self) -> float:
+        """The finest picture's, on a page that shows nothing else."""
+        if self.shapes > BACKDROP_PATHS or self.shapes_on_pictures or not self.pictures:
+            return math.inf
+        if any(render_mode(text) not in UNPAINTED_MODES for text in self.texts):
+            return math.inf
+        return max(picture.dpi for picture in self.pictures)
+
+
+def display_matrix(page: pypdfium2.PdfPage) -> pypdfium2.PdfMatrix:
+    """From the page's own coordinates to 0-1 on the page as displayed: after its crop box and its rotation."""
+    left, bottom, right, top = page.get_bbox()
+    matrix = pypdfium2.PdfMatrix().translate(-left, -top).scale(1 / (right - left), -1 / (top - bottom))
+    for _ in range(page.get_rotation() // 90):
+        matrix = matrix.multiply(pypdfium2.PdfMatrix(0, 1, -1, 0, 1, 0))
+    return matrix
+
+
+def contents(page: pypdfium2.PdfPage) -> Contents:
+    found = Contents()
+    to_display = display_matrix(page)
+    page_address = address(page)
+    objects = (_page_object(page_address, index) for index in range(pdfium.FPDFPage_CountObjects(page)))
+    for kind, item, outer in _flattened(objects, pypdfium2.PdfMatrix()):
+        if kind == pdfium.FPDF_PAGEOBJ_TEXT:
+            found.texts.append(item)
+        elif kind != pdfium.FPDF_PAGEOBJ_IMAGE:
+            found.shapes += 1
+            found.shapes_on_pictures = bool(found.pictures)
+        elif picture := _picture(ctypes.cast(item, pdfium.FPDF_PAGEOBJECT), outer, to_display, len(found.texts)):
+            found.pictures.append(picture)
+    return found
+
+
+def decodes(picture: Picture) -> bool:
+    """pdfium draws nothing, and says nothing, for an image that is damaged or too large for memory."""
+    bitmap = pdfium.FPDFImageObj_GetBitmap(picture.handle)
+    pdfium.FPDFBitmap_Destroy(bitmap)
+    return bool(bitmap)
+
+
+def _flattened(objects: Iterator[int], outer: pypdfium2.PdfMatrix) -> Iterator[tuple[int, int, pypdfium2.PdfMatrix]]:
+    for item in objects:
+        if (kind := _object_type(item)) == pdfium.FPDF_PAGEOBJ_FORM:
+            form = ctypes.cast(item, pdfium.FPDF_PAGEOBJECT)
+            inner = [_form_object(item, index) for index in range(pdfium.FPDFFormObj_CountObjects(form))]
+            yield from _flattened(iter(inner), _matrix(form).multiply(outer))
+        else:
+            yield kind, item, outer
+
+
+def _matrix(handle: Any) -> pypdfium2.PdfMatrix:
+    matrix = pdfium.FS_MATRIX()
+    pdfium.FPDFPageObj_GetMatrix(handle, matrix)
+    return pypdfium2.PdfMatrix.from_raw(matrix)
+
+
+def _picture(handle: Any, outer: pypdfium2.PdfMatrix, to_display: pypdfium2.PdfMatrix, texts: int) -> Picture | None:
+    placed = _matrix(handle).multiply(outer)
+    region = Region(*(min(max(edge, 0), 1) for edge in placed.multiply(to_display).on_rect(0, 0, 1, 1)))
+    across, down = math.hypot(placed.a, placed.b), math.hypot(placed.c, placed.d)
+    if not (region.width > 0 and region.height > 0 and across and down):
+        return None
+    width, height = ctypes.c_uint(), ctypes.c_uint()
+    pdfium.FPDFImageObj_GetImagePixelSize(handle, width, height)
+    dpi = 72 * max(width.value / across, height.value / down)
+    return Picture(handle, region, width.value, height.value, dpi or math.inf, texts)

@@ -1,0 +1,174 @@
+"""Reads a PDF page's text layer out of pdfium: where each word is, how large, and which way it runs.
+
+A call into pdfium for each character would cost as much as drawing the page. So only the first and the last
+character of each word are measured.
+"""
+
+import ctypes
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from ocrfleet_gateway.pages import pdf_objects
+from ocrfleet_gateway.pages.pixels import Array
+from ocrfleet_gateway.pages.raster import Region
+
+LONGEST_WORD = 12
+"""Longer runs, as in scripts without spaces, are measured in pieces of this many characters."""
+_SOFT_HYPHENS = (0x02, 0xFFFE)
+"""pdfium's marks for a hyphen that ends a line. It puts no line break after them."""
+_UNSEEN_ANNOTATION = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
+_TEXT_FIELDS = {pdfium.FPDF_FORMFIELD_TEXTFIELD, pdfium.FPDF_FORMFIELD_COMBOBOX}
+
+_ADDRESS, _INT = ctypes.c_void_p, ctypes.c_int
+_char_box = pdf_objects.plain(pdfium.FPDFText_GetCharBox, _INT, _ADDRESS, _INT, *[_ADDRESS] * 4)
+_char_code = pdf_objects.plain(pdfium.FPDFText_GetUnicode, ctypes.c_uint, _ADDRESS, _INT)
+_char_matrix = pdf_objects.plain(pdfium.FPDFText_GetMatrix, _INT, _ADDRESS, _INT, _ADDRESS)
+_char_size = pdf_objects.plain(pdfium.FPDFText_GetFontSize, ctypes.c_double, _ADDRESS, _INT)
+_char_object = pdf_objects.plain(pdfium.FPDFText_GetTextObject, _ADDRESS, _ADDRESS, _INT)
+
+
+@dataclasses.dataclass(frozen=True)
+class Words:
+    """A page's words in the order they are stored. Each array has one row a word."""
+
+    text: str
+    starts: Array
+    ends: Array
+    runs: Array
+    """The number of the word's run: what pdfium takes for one line of text."""
+    end_glyphs: Array
+    """The regions of its first and its last glyph, on the page as displayed."""
+    inches: Array
+    """Its font size."""
+    turns: Array
+    """Clockwise quarter turns of the page that would make it upright."""
+    objects: Array
+    """The address of its text object."""
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def regions(self) -> Array:
+        first, last = self.end_glyphs[:, 0], self.end_glyphs[:, 1]
+        return np.hstack([np.minimum(first[:, :2], last[:, :2]), np.maximum(first[:, 2:], last[:, 2:])])
+
+    @property
+    def lengths(self) -> Array:
+        return np.subtract(self.ends, self.starts)
+
+    def only(self, chosen: Array) -> "Words":
+        return Words(self.text, *(getattr(self, field.name)[chosen] for field in dataclasses.fields(self)[1:]))
+
+    def spelled(self) -> list[str]:
+        return [self.text[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+
+
+def words(page: pypdfium2.PdfPage) -> Words:
+    text_page = page.get_textpage()  # Closed with the page.
+    handle = pdf_objects.address(text_page)
+    codes = _codes(text_page)
+    hyphens = np.isin(codes, _SOFT_HYPHENS)
+    codes[hyphens] = ord("-")
+    starts, ends = _word_bounds(codes, hyphens)
+    breaks = np.cumsum((codes == ord("\n")) | np.roll(hyphens, 1))
+    _, first_words, runs, counts = np.unique(breaks[starts], return_index=True, return_inverse=True, return_counts=True)
+
+    # A run may open with a bullet or a footnote's mark, so its middle word speaks for it.
+    inches, turns = _sizes_and_turns(handle, starts[first_words + counts // 2].tolist())
+    glyphs = _glyph_regions(handle, np.column_stack([starts, ends - 1]).ravel().tolist(), page)
+    objects = np.array([_char_object(handle, start) or 0 for start in starts.tolist()], np.uint64)
+    text = codes.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    turns = (turns - page.get_rotation() // 90) % 4
+    return Words(text, starts, ends, runs, glyphs.reshape(-1, 2, 4), inches[runs], turns[runs], objects)
+
+
+def typed_in(page: pypdfium2.PdfPage) -> Iterator[tuple[str, Region]]:
+    """Form values and typed comments, which a viewer shows and the text layer lacks."""
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, index)
+        if text := _shown_text(annotation, page.formenv).strip():
+            place = pdfium.FS_RECTF()
+            pdfium.FPDFAnnot_GetRect(annotation, place)
+            matrix = pdf_objects.display_matrix(page)
+            yield text, Region(*matrix.on_rect(place.left, place.bottom, place.right, place.top))
+        pdfium.FPDFPage_CloseAnnot(annotation)
+
+
+def absent_font(text_object: int) -> str | None:
+    """The name of the text's font, unless the PDF embeds it."""
+    font = pdfium.FPDFTextObj_GetFont(ctypes.cast(text_object, pdfium.FPDF_PAGEOBJECT))
+    if not font or pdfium.FPDFFont_GetIsEmbedded(font):
+        return None
+    return str(pypdfium2.PdfFont(font).get_base_name(errors="ignore"))
+
+
+def _codes(text_page: pypdfium2.PdfTextPage) -> Array:
+    count = max(text_page.count_chars(), 0)
+    buffer = (ctypes.c_ushort * (count + 1))()
+    if pdfium.FPDFText_GetText(text_page, 0, count, buffer) == count + 1:
+        return np.frombuffer(buffer, np.uint16, count).astype(np.uint32)
+    # The bulk call leaves out control characters, and then its positions are not those of the glyphs.
+    handle = pdf_objects.address(text_page)
+    return np.fromiter(map(_char_code, itertools.repeat(handle), range(count)), np.uint32).clip(max=0x10FFFF)
+
+
+def _word_bounds(codes: Array, hyphens: Array) -> tuple[Array, Array]:
+    inked = ~np.isin(codes, (9, 10, 13, 0x20, 0xA0, 0x3000))
+    positions = np.arange(len(codes))
+    opens = inked & ~np.concatenate([[False], (inked & ~hyphens)[:-1]])[: len(codes)]
+    opens = inked & ((positions - np.maximum.accumulate(positions * opens)) % LONGEST_WORD == 0)
+    closes = inked & np.concatenate([(opens | ~inked)[1:], [True]])[: len(codes)]
+    return np.flatnonzero(opens), np.flatnonzero(closes) + 1
+
+
+def _glyph_regions(handle: int, indexes: list[int], page: pypdfium2.PdfPage) -> Array:
+    edges = np.zeros((len(indexes), 4))  # Left, right, bottom, top, which pdfium writes in place.
+    for index, row in zip(indexes, itertools.count(edges.ctypes.data, edges.strides[0])):
+        _char_box(handle, index, row, row + 8, row + 16, row + 24)
+    a, b, c, d, e, f = pdf_objects.display_matrix(page).get()
+    edges = np.nan_to_num(edges, posinf=0, neginf=0)
+    xs, ys = a * edges[:, :2] + c * edges[:, 2:] + e, b * edges[:, :2] + d * edges[:, 2:] + f
+    return np.column_stack([np.minimum(*xs.T), np.minimum(*ys.T), np.maximum(*xs.T), np.maximum(*ys.T)])
+
+
+def _sizes_and_turns(handle: int, indexes: list[int]) -> tuple[Array, Array]:
+    matrices = np.zeros((len(indexes), 6), np.float32)
+    for index, row in zip(indexes, itertools.count(matrices.ctypes.data, matrices.strides[0])):
+        _char_matrix(handle, index, row)
+    sizes = np.array([_char_size(handle, index) for index in indexes])
+    a, b, c, d = np.nan_to_num(matrices[:, :4].T * sizes, posinf=0, neginf=0)
+    return np.hypot(c, d) / 72, np.rint(np.arctan2(b, a) / (np.pi / 2)).astype(int)
+
+
+def _shown_text(annotation: Any, form: Any) -> str:
+    kind = pdfium.FPDFAnnot_GetSubtype(annotation)
+    if pdfium.FPDFAnnot_GetFlags(annotation) & _UNSEEN_ANNOTATION:
+        return ""
+    if kind == pdfium.FPDF_ANNOT_FREETEXT:
+        return _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
+    if kind != pdfium.FPDF_ANNOT_WIDGET or not form:
+        return ""
+    field = pdfium.FPDFAnnot_GetFormFieldType(form, annotation)
+    if (
+        field not in _TEXT_FIELDS
+        or pdfium.FPDFAnnot_GetFormFieldFlags(form, annotation) & pdfium.FPDF_FORMFLAG_TEXT_PASSWORD
+    ):
+        return ""
+    for option in range(pdfium.FPDFAnnot_GetOptionCount(form, annotation)):  # A choice shows its label, not its value.
+        if pdfium.FPDFAnnot_IsOptionSelected(form, annotation, option):
+            return _string(pdfium.FPDFAnnot_GetOptionLabel, form, annotation, option)
+    return _string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
+
+
+def _string(getter: Any, *arguments: object) -> str:
+    size = getter(*arguments, None, 0)
+    buffer = (pdfium.FPDF_WCHAR * (size // 2))()
+    getter(*arguments, buffer, size)
+    return bytes(buffer)[:-2].decode("utf-16-le", "ignore")
