@@ -137,9 +137,9 @@ async def connect(namespace: str) -> AsyncIterator[Api]:
     configuration = client.Configuration()
     try:
         if "KUBERNETES_SERVICE_HOST" in os.environ:
-            config.load_incluster_config(client_configuration=configuration)
+            config.load_incluster_config(client_configuration=configuration)  # type: ignore[no-untyped-call]
         else:
-            await config.load_kube_config(os.environ.get("KUBECONFIG"), client_configuration=configuration)
+            await config.load_kube_config(client_configuration=configuration)  # type: ignore[no-untyped-call]
     except config.ConfigException as error:
         raise ApiError(f"No Kubernetes credentials: run in a pod, or set KUBECONFIG ({error})") from error
     async with client.ApiClient(configuration) as api_client:

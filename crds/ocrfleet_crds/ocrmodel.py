@@ -245,7 +245,7 @@ class OCRModelStatus(Schema):
     queued_pages: int = 0
     """Pages that wait in gateways and jobs."""
     start_seconds: int | None = None
-    """How long the latest pod took from its creation to ready."""
+    """How long the latest pod took to become ready once it had a node."""
     revision: str | None = None
     """The weights that the pods were told to load."""
     selector: str | None = None

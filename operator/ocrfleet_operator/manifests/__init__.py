@@ -1,0 +1,1 @@
+"""Pure builders: an `OCRModel` in, Kubernetes objects out."""

@@ -1,0 +1,1 @@
+"""Pure decisions: how many pods each model gets, and how senders share them."""
