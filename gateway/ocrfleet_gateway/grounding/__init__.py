@@ -1,0 +1,1 @@
+"""Model text becomes segments, and segments become a page of the result."""

@@ -1,0 +1,57 @@
+"""Decides which block a `+` block continues, and how their texts meet."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ocrfleet_gateway.grounding import labels, plain, tables
+from ocrfleet_gateway.grounding.labels import Kind
+
+# What can stand between the foot of one column and the top of the next.
+_INTERRUPTIONS = labels.MARGINS | labels.PICTURES | {Kind.FOOTNOTE, Kind.ASIDE, Kind.CAPTION, Kind.TABLE}
+_PROSE = frozenset({Kind.TEXT, Kind.LIST, Kind.REFERENCES})
+# Thai, Lao, Myanmar, Khmer, Chinese and Japanese put no space between words.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
+_OPENS_A_BLOCK = re.compile(r"#{1,6} |\$\$|```|~~~|<table|\|", re.IGNORECASE)
+
+
+def chains(blocks: Iterable[tuple[Kind, bool]]) -> list[list[int]]:
+    """Groups the positions of blocks, each given as its kind and whether it continues one, into unbroken wholes.
+
+    A whole stands where it starts, so a footnote or a figure that interrupts it comes after it.
+    """
+    found: list[list[int]] = []
+    unfinished: dict[Kind, list[int]] = {}
+    for position, (kind, continues) in enumerate(blocks):
+        family = Kind.TEXT if kind in _PROSE else kind
+        if continues and family in unfinished and kind not in labels.PICTURES:
+            unfinished[family].append(position)
+            continue
+        found.append([position])
+        if kind not in _INTERRUPTIONS:
+            # A footnote goes on below the next column's text.
+            unfinished = {Kind.FOOTNOTE: unfinished[Kind.FOOTNOTE]} if Kind.FOOTNOTE in unfinished else {}
+        unfinished[family] = found[-1]
+    return found
+
+
+def can_join(before: Sequence[str | tables.Table], after: Sequence[str | tables.Table]) -> bool:
+    """Prose joins prose, and a table joins a table with as many columns."""
+    if all(isinstance(part, str) for part in (*before, *after)):
+        return True
+    match before, after:
+        case [tables.Table(grid=first)], [tables.Table(grid=second)]:
+            return first.width == second.width
+    return False
+
+
+def glue(before: str, after: str, kind: Kind) -> str:
+    """What goes between a text and its continuation. A hyphen stays: only a dictionary could tell if it should."""
+    if not before or not after:
+        return ""
+    if kind in (Kind.CODE, Kind.FORMULA) or (kind is not Kind.TEXT and plain.LIST_ITEM.match(after)):
+        return "\n"
+    if _OPENS_A_BLOCK.match(after) or before.endswith(("$$", "```", "~~~", "</table>", "|")):
+        return "\n\n"
+    if before[-1] in "-‐\u00ad" and before[-2:-1].isalnum():
+        return ""
+    return "" if _UNSPACED.match(before[-1]) and _UNSPACED.match(after) else " "
