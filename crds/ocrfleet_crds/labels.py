@@ -8,6 +8,8 @@ MODEL = f"{GROUP}/model"
 """On everything that the operator creates: the name of its `OCRModel`."""
 ROLE = f"{GROUP}/role"
 """On pods: a `Role`."""
+CHECKPOINT = f"{GROUP}/checkpoint"
+"""On engine pods, their Service and its EndpointSlices: the `checkpoint_id` of the spec that they serve."""
 ENGINE_CLIENT = f"{GROUP}/engine-client"
 """`"true"` on the pods that the engines' NetworkPolicy admits."""
 

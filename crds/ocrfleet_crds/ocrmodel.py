@@ -1,6 +1,7 @@
 """`OCRModel`: one pool of engines that serve one model."""
 
 import enum
+import hashlib
 import re
 from typing import Annotated, ClassVar, Literal
 
@@ -188,6 +189,13 @@ class OCRModelSpec(Schema):
         if source in (None, self.entry.repository):
             return self.hub_revision
         return "@".join(filter(None, (source, self.hub_revision)))
+
+    @property
+    def checkpoint_id(self) -> str:
+        """A label value that changes when the user names another model or other weights, and never with a release."""
+        weights = self.weights or Weights()
+        names = (self.model, weights.repository, weights.revision, weights.claim_name, weights.path)
+        return hashlib.sha256("\n".join(name or "" for name in names).encode()).hexdigest()[:12]
 
 
 class State(enum.StrEnum):

@@ -40,6 +40,11 @@ class Observed:
     def creation_trouble(self) -> Trouble | None:
         return creation_trouble(self.deployment)
 
+    @property
+    def serving(self) -> int:
+        """Ready pods that hold the weights which the spec names."""
+        return sum(pod.phase is Phase.READY and pod.checkpoint_id == self.spec.checkpoint_id for pod in self.pods)
+
     def count(self, phase: Phase) -> int:
         return sum(pod.phase is phase for pod in self.pods)
 

@@ -117,7 +117,7 @@ def _pods(model: Observed, now: float) -> autoscaler.Pods:
     assumed = _EMBEDDED_START_SECONDS if model.spec.entry.is_embedded else _VLLM_START_SECONDS
     return autoscaler.Pods(
         asked=model.replicas,
-        ready=model.count(Phase.READY),
+        ready=model.serving,
         loading_for=tuple(max(now - (pod.placed_at or now), 0) for pod in model.pods if pod.phase is Phase.LOADING),
         unplaced=model.count(Phase.UNPLACED),
         start_seconds=model.start_seconds or assumed,

@@ -5,7 +5,7 @@ import datetime
 import enum
 import re
 
-from ocrfleet_crds import kube
+from ocrfleet_crds import kube, labels
 from ocrfleet_crds.ocrmodel import State
 from ocrfleet_operator.manifests import pinning, pod
 
@@ -42,6 +42,7 @@ class EnginePod:
     phase: Phase
     ip: str | None
     template_hash: str | None
+    checkpoint_id: str | None
     placed_at: float | None
     start_seconds: float | None
     """From placement to ready, if it got there at the first try."""
@@ -92,6 +93,7 @@ def read(raw: kube.Object, *, now: float, startup_timeout: float) -> EnginePod:
         phase=phase,
         ip=status.get("podIP"),
         template_hash=raw["metadata"].get("annotations", {}).get(pinning.TEMPLATE_HASH),
+        checkpoint_id=raw["metadata"]["labels"].get(labels.CHECKPOINT),
         placed_at=placed_at,
         start_seconds=start_seconds,
         trouble=trouble,

@@ -63,7 +63,7 @@ class Reconciler:
 
         self._memories = {name: each.memory for name, each in plans.items()}
         self._failures = {name: each for name, each in self._failures.items() if name in plans}
-        self._slots = {each.name: max(each.count(pods.Phase.READY), 1) * each.spec.in_flight_cap for each in models}
+        self._slots = {each.name: max(each.serving, 1) * each.spec.in_flight_cap for each in models}
         self._writer.forget_all_but({resource["metadata"]["name"] for resource in self.store.all(kube.OCR_MODEL)})
 
         statuses = await asyncio.gather(

@@ -15,7 +15,7 @@ _SETTLED = {State.READY, State.IDLE, State.STOPPED}
 
 def build(model: Observed, plan: Plan, *, failure: Trouble | None, now: float) -> OCRModelStatus:
     """`failure` is why the plan could not be applied."""
-    ready = model.count(Phase.READY)
+    ready = model.serving
     trouble = failure or _trouble(model, plan)
     progress, progress_message = _progress(model, plan)
     state, message = (trouble.state, trouble.message) if trouble else (progress, progress_message)
@@ -71,7 +71,7 @@ def _trouble(model: Observed, plan: Plan) -> Trouble | None:
 
 
 def _progress(model: Observed, plan: Plan) -> tuple[State, str]:
-    scaling, ready = model.spec.scaling, model.count(Phase.READY)
+    scaling, ready = model.spec.scaling, model.serving
     if not plan.replicas and scaling.mode is ScalingMode.EXTERNAL:
         return State.STOPPED, "spec.replicas is 0."
     if not plan.replicas and not scaling.max_replicas:

@@ -19,7 +19,7 @@ def build(
     pods = pod.selector(model["metadata"]["name"])
     specs = {
         kube.NETWORK_POLICY: _network_policy(pods),
-        kube.SERVICE: _service(pods),
+        kube.SERVICE: _service(pods | pod.checkpoint(spec)),
         kube.DISRUPTION_BUDGET: _disruption_budget(pods),
         kube.DEPLOYMENT: _deployment(pods, spec, pin, replicas, strategy),
     }
@@ -27,6 +27,7 @@ def build(
         specs[kube.CLAIM] = _claim(spec.cache)
     children = {kind: _owned_by(model, kind, body) for kind, body in specs.items()}
     children[kube.DEPLOYMENT]["metadata"]["annotations"][pinning.ANNOTATION] = pin.record
+    children[kube.SERVICE]["metadata"]["labels"] |= pod.checkpoint(spec)
     return children
 
 
@@ -60,7 +61,10 @@ def _network_policy(pods: dict[str, str]) -> kube.Object:
 
 
 def _service(pods: dict[str, str]) -> kube.Object:
-    """Gateways go straight to the pods, which they find in this Service's EndpointSlices."""
+    """Gateways go straight to the pods, which they find in this Service's EndpointSlices.
+
+    Pods that hold other weights are left out, or their readings would be labelled and cached as the new ones'.
+    """
     port = {"name": pod.PORT_NAME, "protocol": "TCP", "port": pod.PORT, "targetPort": pod.PORT_NAME}
     return {"type": "ClusterIP", "selector": pods, "ports": [port]}
 

@@ -37,6 +37,10 @@ def selector(name: str) -> dict[str, str]:
     return {labels.MODEL: name, labels.ROLE: labels.Role.ENGINE.value}
 
 
+def checkpoint(spec: OCRModelSpec) -> dict[str, str]:
+    return {labels.CHECKPOINT: spec.checkpoint_id}
+
+
 def template(name: str, spec: OCRModelSpec, settings: Settings) -> kube.Object:
     volumes = _volumes(name, spec, settings)
     container = {
@@ -61,7 +65,7 @@ def template(name: str, spec: OCRModelSpec, settings: Settings) -> kube.Object:
     pull_secrets = settings.image_pull_secrets.replace(",", " ").split()
     return {
         "metadata": {
-            "labels": spec.pod_labels | names.labels_for(name) | selector(name),
+            "labels": spec.pod_labels | names.labels_for(name) | selector(name) | checkpoint(spec),
             "annotations": dict(spec.pod_annotations),
         },
         "spec": {
