@@ -48,7 +48,8 @@ def mask_inline(text: str) -> str:
 
 def mask(text: str) -> str:
     """The text with its code blanked out, and everything else where it was."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for block in fenced(text):
         pieces += (text[position : block.start], "\0" * (block.end - block.start))
         position = block.end

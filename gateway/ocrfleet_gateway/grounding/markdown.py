@@ -13,6 +13,8 @@ PICTURE_NOTE = "*Data read off the picture by the model; it may not be printed t
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _LINK_SYNTAX = re.compile(r"[\\\[\]`<]")
+_SYNTAX = re.compile(r"[\\\[\]`<*_$&]")
+_TABLE_LINK = re.compile(r"^\[([^\[\]\n]++)\]\(\1\)$", re.MULTILINE)
 _ESCAPE = re.compile(r"\\([\\\[\]`<])")
 
 
@@ -48,6 +50,16 @@ def data_note(kind: Kind) -> str:
 
 def table_link(table: result.Table) -> str:
     return f"[{table.id}]({table.id})"
+
+
+def with_tables(page: result.Page) -> str:
+    """The page's Markdown, with each extracted table in place of its link."""
+    unplaced = {table.id: table.content for table in page.tables}
+    return _TABLE_LINK.sub(lambda link: unplaced.pop(link[1], link[0]), page.markdown) if unplaced else page.markdown
+
+
+def escaped(text: str) -> str:
+    return _SYNTAX.sub(r"\\\g<0>", text)
 
 
 def _run_on(kind: Kind, texts: Sequence[str]) -> str:

@@ -1,0 +1,1 @@
+"""A result in other formats. `formats` is the way in."""
