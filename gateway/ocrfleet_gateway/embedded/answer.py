@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from ocrfleet_gateway import geometry
 from ocrfleet_gateway.embedded import layout, tables
 from ocrfleet_gateway.embedded.lines import Line, Word
+from ocrfleet_gateway.grounding import markers
 
 _HEADINGS = {"title": "# ", "section": "## "}
 _INLINE = re.compile(r"[\\`*]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~|&(?=#?\w+;)|<(?=[A-Za-z/!?])|(?<=\])[(:]")
@@ -19,10 +20,10 @@ _DOLLAR_CLOSING = re.compile(r"\S\$(?!\d)")
 
 def grounding(blocks: Sequence[layout.Block], width: int, height: int) -> Iterator[Word]:
     for index, block in enumerate(blocks):
-        box = ",".join(
-            str(min(max(round(geometry.SCALE * edge / side), 0), geometry.SCALE))
-            for edge, side in zip(block.rect, (width, height) * 2, strict=True)
+        edges = (
+            round(geometry.SCALE * edge / side) for edge, side in zip(block.rect, (width, height) * 2, strict=True)
         )
+        box = ",".join(map(str, markers.sound(geometry.Box(*edges))))
         before, after = "\n" * bool(index), "\n" if block.cells else " "
         yield Word(f"{before}![{block.label}{'+' * block.continues}]({box}){after}", 1)
         yield from _content(block)
@@ -74,6 +75,8 @@ def _escaped(words: Sequence[Word], *, opens_line: bool = True) -> list[Word]:
     texts = [_INLINE.sub(_literal, word.text) for word in words]
     if opens_line:
         texts[0] = _OPENING.sub(r"\g<0>\\", texts[0])
+    elif not texts[-1].strip("#"):
+        texts[-1] = "\\" + texts[-1]  # It would close the heading.
     whole = " ".join(texts)
     if whole.count("$") > 1 and _DOLLAR_CLOSING.search(whole):
         # Not `\$`: the models write maths that way, so readers of their output undo it.

@@ -103,7 +103,8 @@ def lone_characters(quads: list[Quad], inked: Pixels) -> tuple[list[Quad], list[
         left, top, width, height, _ = stats[label].tolist()
         return _quad(left - height / 4, top - height / 4, width + height / 2, 1.5 * height)
 
-    redrawn, taken = [], set()
+    redrawn = []
+    taken: set[int] = set()
     for quad in quads:
         left, top, width, height = cv2.boundingRect(quad)
         touched = set(np.unique(labels[max(top, 0) : top + height, max(left, 0) : left + width]).tolist()) - {0}

@@ -33,11 +33,15 @@ def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 class Engine:
     def __init__(self) -> None:
         self.threads = min(usable_cpus(), MAX_THREADS)
+        self.steps = 0
+        """Pieces of work finished, over all pages. It stands still if the engine is stuck."""
         self._ocr = ocr.Ocr()
         self._pool = concurrent.futures.ThreadPoolExecutor(self.threads)
 
     async def run(self, work: Callable[..., _T], *arguments: object) -> _T:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+        done = await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+        self.steps += 1
+        return done
 
     async def read(self, page: Pixels, *, grounding: bool) -> list[Word]:
         """Cancelling this drops the lines that have not been started."""

@@ -75,8 +75,11 @@ class _Routes:
         try:
             await response.prepare(http)
             await response.write(_event(reply.opening()))
-            while not (await asyncio.wait([reading], timeout=HEARTBEAT_SECONDS))[0]:
-                await response.write(_event(reply.still_working()))
+            while not reading.done():
+                steps = self._engine.steps
+                await asyncio.wait([reading], timeout=HEARTBEAT_SECONDS)
+                if self._engine.steps > steps:
+                    await response.write(_event(reply.still_working()))
             await response.write(b"".join(map(_event, reply.chunks(reading.result()))) + b"data: [DONE]\n\n")
         except ConnectionResetError:
             pass
