@@ -34,7 +34,7 @@ spec:
         description: How pages are matched with models and resolutions. Callers name it in a request's model field.
         properties:
           spec:
-            description: The policy.
+            description: What to optimise, and within which bounds.
             default: {}
             type: object
             properties:
@@ -54,9 +54,11 @@ spec:
                 description: 'Use only routes with at least this score: olmOCR-bench points, or your calibrated score. A route
                   with no score meets no floor.'
               maxLatency:
-                maxLength: 16
-                pattern: ^[0-9]+(\.[0-9]+)?(ms|s|m)$
+                maxLength: 48
                 type: string
+                x-kubernetes-validations:
+                - message: must be a number with a unit, such as 500ms, 90s, 5m or 1h30m
+                  rule: self.matches(r'^(?:([0-9]{1,6}(?:\.[0-9]{1,3})?)(ms|s|m|h)){1,4}$')
                 description: Prefer routes that are expected to finish a page within this time, such as 10s or 4500ms. It
                   is not a time-out.
               allowedModels:

@@ -89,7 +89,7 @@ class Scaling(Schema):
     """The most pods that demand can ask for."""
     target_wait: Duration = pydantic.Field(default="30s", validate_default=True)
     """How soon queued work should be done once new pods are up. Shorter means more pods for the same burst."""
-    scale_down_delay: Duration = pydantic.Field(default="1m", validate_default=True)
+    scale_down_delay: Duration = pydantic.Field(default="30s", validate_default=True)
     """How long a pod must have been surplus before it is removed."""
     idle_timeout: Duration = pydantic.Field(default="5m", validate_default=True)
     """How long the last pod stays without work, when minReplicas is 0."""
@@ -97,7 +97,8 @@ class Scaling(Schema):
     rules: ClassVar = (
         Rule(
             "minReplicas must not exceed maxReplicas, which is 1 unless set",
-            "self.minReplicas <= self.maxReplicas",
+            # The API server also tries the rule on the default, {}, before it fills in the fields' own defaults.
+            "!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",
             lambda scaling: scaling.min_replicas <= scaling.max_replicas,
         ),
     )

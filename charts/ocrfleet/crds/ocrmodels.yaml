@@ -339,7 +339,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: minReplicas must not exceed maxReplicas, which is 1 unless set
-                  rule: self.minReplicas <= self.maxReplicas
+                  rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
                 default: {}
                 description: How many pods run.
                 properties:
@@ -373,7 +373,7 @@ spec:
                     - message: must be a number with a unit, such as 500ms, 90s, 5m or 1h30m
                       rule: self.matches(r'^(?:([0-9]{1,6}(?:\.[0-9]{1,3})?)(ms|s|m|h)){1,4}$')
                   scaleDownDelay:
-                    default: 1m
+                    default: 30s
                     description: How long a pod must have been surplus before it is removed.
                     maxLength: 48
                     type: string
@@ -458,7 +458,7 @@ spec:
                 type: integer
               startSeconds:
                 type: integer
-                description: How long the latest pod took from its creation to ready.
+                description: How long the latest pod took to become ready once it had a node.
               revision:
                 type: string
                 description: The weights that the pods were told to load.

@@ -12,7 +12,7 @@ import statistics
 from ocrfleet_crds.ocrmodel import Scaling
 
 # Queues grow without bound as pods near full use, and work does not arrive evenly.
-TARGET_UTILISATION = 0.85
+TARGET_UTILISATION = 0.8
 # Arrivals are counted in a few recent periods. Their median passes over one large upload, which is a queue to be
 # cleared and not a rate to be kept up with.
 PERIOD_SECONDS = 20
