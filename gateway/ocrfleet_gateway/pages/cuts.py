@@ -16,7 +16,8 @@ SEARCH_SHARE = 0.3
 def positions(profile: Array, longest: float) -> list[int]:
     """Cuts from 0 to the end of a profile of ink, no further apart than `longest`, each in the best gap in reach."""
     cuts = [0]
-    while (rest := len(profile) - cuts[-1]) > max(longest, 2):
+    longest = max(longest, 2)
+    while (rest := len(profile) - cuts[-1]) > longest:
         even = rest / math.ceil(rest / longest)  # So that no sliver is left at the end.
         low = cuts[-1] + max(int(even * (1 - SEARCH_SHARE)), 1)
         high = cuts[-1] + int(min(even * (1 + SEARCH_SHARE), longest))

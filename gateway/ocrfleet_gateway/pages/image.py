@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin
 
 from ocrfleet_gateway.pages import pixels
 from ocrfleet_gateway.pages.layout import MOST_PIXELS, Sheet
@@ -36,6 +36,7 @@ MOST_PIXEL_ASPECT = 4.5
 DECODED_PIXELS = 4 * MOST_PIXELS
 """Larger frames are reduced as they are decoded: this is twice the finest resolution on each axis."""
 _THUMBNAIL_OR_MASK = 0b101
+_WHITE_IS_ZERO = 0
 _DECODER_ERRORS = (OSError, SyntaxError, ValueError, EOFError, TypeError, LookupError, RuntimeError, struct.error)
 
 
@@ -95,8 +96,12 @@ def _page_frames(file: Image.Image) -> Iterator[int]:
     if file.format in {"MPO", "JPEG"}:
         return
     for number, frame in enumerate(ImageSequence.Iterator(file)):
-        if not getattr(frame, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK:
+        if not (_tag(frame, ExifTags.Base.NewSubfileType) or 0) & _THUMBNAIL_OR_MASK:
             yield number
+
+
+def _tag(frame: Image.Image, tag: int) -> int | None:
+    return frame.tag_v2.get(tag) if isinstance(frame, TiffImagePlugin.TiffImageFile) else None
 
 
 def _lies_on_its_side(frame: Image.Image) -> bool:
@@ -116,11 +121,12 @@ def _decoded(frame: Image.Image) -> Array:
     surplus = min(math.sqrt(frame.width * frame.height / DECODED_PIXELS), min(frame.size) / math.sqrt(MOST_PIXELS))
     wanted = (math.ceil(frame.width / max(surplus, 1)), math.ceil(frame.height / max(surplus, 1)))
     frame.draft(None, wanted)
-    factor = frame.width // wanted[0]
+    factor = max(frame.width // wanted[0], 1)
     frame.load()
     ImageOps.exif_transpose(frame, in_place=True)
     if frame.mode.startswith(("I", "F")):
-        return _levelled(np.asarray(frame))[:: max(factor // 2, 1), :: max(factor // 2, 1)]
+        levelled = pixels.resized(_levelled(np.asarray(frame)), frame.width // factor, frame.height // factor)
+        return 255 - levelled if _tag(frame, ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO else levelled
     is_grey = Image.getmodebase(frame.mode) == "L"
     mode = "RGBA" if frame.has_transparency_data else "L" if is_grey else "RGB"
     if frame.mode != mode:

@@ -1,4 +1,4 @@
-"""Where a drawn page has ink, whatever the colour of its paper, and whether it has any at all."""
+"""Where a drawn page has ink, whatever the colour of its paper."""
 
 import functools
 
@@ -12,30 +12,21 @@ from ocrfleet_gateway.pages.raster import Region
 
 CONTRAST = 28
 """Grey levels by which ink is darker than something close by. Tints, stains and shadows change more slowly."""
-FAINTEST = 14
-"""The least contrast of anything that keeps a scan from being blank. Print showing through the sheet has less."""
-SPECK_PIXELS = 4
-EDGE_BAND = 0.04
-"""A scanner's shadow and the edge of the sheet lie this close to the border."""
 RULE_PIXELS = 16
 """At half size, a straight stroke this long is a rule or the side of a box, not a part of a letter."""
 PICTURE_CELL = 4
 SMALLEST_PICTURE_CELLS = 2
 
 
-def _square(side: int) -> Array:
-    return np.ones((side, side), np.uint8)
-
-
-def _contrast(grey: Array) -> Array:
+def contrast(grey: Array) -> Array:
     """How much darker each pixel is than the lightest one near it. Light print on dark shows as its outline."""
-    return cv2.subtract(cv2.dilate(grey, _square(5)), grey)
+    return cv2.subtract(cv2.dilate(grey, pixels.square(5)), grey)
 
 
 class Ink:
     def __init__(self, grey: Array, *, photographed: bool) -> None:
         height, width = grey.shape
-        self._contrast = _contrast(cv2.resize(grey, (width // 2, height // 2), interpolation=cv2.INTER_AREA))
+        self._contrast = contrast(cv2.resize(grey, (width // 2, height // 2), interpolation=cv2.INTER_AREA))
         grain = float(np.median(self._contrast[::7, ::7])) if photographed else 0
         self.mask = pixels.above(self._contrast, CONTRAST + min(2 * grain, CONTRAST))
         """At half size: 255 where there is ink."""
@@ -84,36 +75,7 @@ def clusters(mask: Array) -> list[Region]:
         return []
     size = max(mask.shape[1] // PICTURE_CELL, 1), max(mask.shape[0] // PICTURE_CELL, 1)
     cells = pixels.above(cv2.resize(mask, size, interpolation=cv2.INTER_AREA), 255 / 8)
-    joined = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _square(7), borderType=cv2.BORDER_REFLECT)
+    joined = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, pixels.square(7), borderType=cv2.BORDER_REFLECT)
     boxes = pixels.patches(joined)
     is_large = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= SMALLEST_PICTURE_CELLS
     return [Region(*edges) for edges in (boxes[is_large] / (size * 2)).tolist()]
-
-
-def is_uniform(drawing: Array) -> bool:
-    first = tuple(np.atleast_1d(drawing[0, 0]).tolist())
-    return bool((drawing[::16, ::16] == first).all() and cv2.inRange(drawing, first, first).all())
-
-
-def is_bare_paper(drawing: Array) -> bool:
-    """Whether a scan shows nothing but grain, dust, tint and the edges of the sheet."""
-    smooth = cv2.blur(drawing, (2, 2))
-    contrast = _contrast(smooth)
-    if contrast.ndim == 3:  # Yellow on white is all but lost in grey.
-        contrast = functools.reduce(np.maximum, cv2.split(contrast))
-    # Grain is as strong everywhere, so the quieter part of the page measures it even under dense print.
-    grain = float(np.percentile(contrast[::7, ::7], 40))
-    marks = pixels.above(contrast, FAINTEST + 3 * min(grain, FAINTEST))
-    if cv2.countNonZero(marks) > marks.size / 20:
-        return False
-    x, y, right, bottom = pixels.patches(cv2.dilate(marks, _square(3))).T
-    width, height = right - x, bottom - y
-    rows, columns = marks.shape
-    is_speck = np.maximum(width, height) <= SPECK_PIXELS + 3  # The blur and the dilation add three.
-    band = EDGE_BAND * min(rows, columns)
-    inner = marks[int(band) : rows - int(band), int(band) : columns - int(band)]
-    in_band = (right < band) | (bottom < band) | (x > columns - band) | (y > rows - band)
-    is_border = (x == 0) | (y == 0) | (right == columns) | (bottom == rows)
-    is_frame = (width > columns / 2) & (height > rows / 2) & (not inner.any())
-    is_edge = in_band & (is_border | (np.maximum(width, height) > 20 * np.minimum(width, height)))
-    return bool((is_speck | is_edge | is_frame).all())

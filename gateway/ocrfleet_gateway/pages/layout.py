@@ -17,7 +17,7 @@ SURVEY = RenderSpec(catalog.Resolution.PX_1540, unit=32)
 
 STRIP_ASPECT = 2.5
 """Paper is at most 2:1 (legal is 1.65:1). Anything much longer is a strip, and is read in tiles."""
-TILE_ASPECT = 1.5
+TILE_ASPECT, NARROWEST_TILE_ASPECT = 1.5, 5
 TILE_INCHES = 11
 """A narrow strip's print is no smaller than a letter page's, so its tiles can be as long as one."""
 
@@ -34,7 +34,10 @@ class Sheet(NamedTuple):
     def tile_length(self) -> float | None:
         """How long the tiles of a strip may be; None for a page that is read whole."""
         short, long = sorted((self.width, self.height))
-        legible = TILE_INCHES if math.isinf(self.native_dpi) else LONGEST_EDGE[SURVEY.resolution] / self.native_dpi
+        if math.isinf(self.native_dpi):
+            legible = min(TILE_INCHES, short * NARROWEST_TILE_ASPECT)
+        else:
+            legible = LONGEST_EDGE[SURVEY.resolution] / self.native_dpi
         length = max(short * TILE_ASPECT, legible)
         return length if long > short * STRIP_ASPECT and long > length * 1.3 else None
 

@@ -16,6 +16,7 @@ PAPER_SAMPLING, PAPER_WINDOW = 8, 11
 FAINTEST_STROKE = 18
 SMALLEST_GLYPH = 4
 SAMPLED_LETTERS = 120
+CLOSE_GAP, LEAST_CROWDING = 0.5, 0.21
 LINE_ASPECT = 2.5
 GLYPHS_PER_EM = 1.75
 """Most letters are a little over half as tall as their font's size."""
@@ -56,13 +57,20 @@ class Marks:
         """Of a sample of letters, those with another just to their right; and those others."""
         return self._next(self.letters)
 
+    @functools.cached_property
+    def crowding(self) -> tuple[float, float]:
+        """The shares of letters that have another close on their right, and close below: a line is the denser way."""
+        across, down = (
+            float(np.sum(neighbours[:, 0] - letters[:, 2] < CLOSE_GAP * self.glyph_size))
+            for letters, neighbours in (self.beside, self._next(self.letters[:, TRANSPOSED]))
+        )
+        sampled = max(min(len(self.letters), SAMPLED_LETTERS), 1)
+        return across / sampled, down / sampled
+
     @property
-    def runs_across(self) -> bool:
-        """Letters lie closer along a line than from one line to the next."""
-        gaps = []
-        for letters, neighbours in (self.beside, self._next(self.letters[:, TRANSPOSED])):
-            gaps.append(np.sum(neighbours[:, 0] - letters[:, 2] < 0.4 * self.glyph_size))
-        return bool(gaps[0] >= gaps[1])
+    def is_writing(self) -> bool:
+        """The marks of a photograph do not line up."""
+        return max(self.crowding) >= LEAST_CROWDING
 
     @functools.cached_property
     def rows(self) -> Array:

@@ -18,56 +18,64 @@ from ocrfleet_gateway.pages.marks import Marks
 from ocrfleet_gateway.pages.pixels import Array
 
 CLASSIFIER, RECOGNISER = "*_cls_*.onnx", "*_rec_*.onnx"
-LINE_HEIGHT, CLASSIFIER_WIDTH, RECOGNISER_WIDTH = 48, 192, 384
-CLASSIFIED_LINES, READ_LINES = 3, 4
+LINE_HEIGHT, CLASSIFIER_WIDTH, RECOGNISER_WIDTH = 48, 192, 320
+LINES = 4
+PLAINLY = 2
+UPRIGHT = 0.45
 SURE = 0.9
 FEWEST_READ = 6
 """Characters that must be read with certainty. Shorter words, such as `MOW` or `1961`, can be read both ways up."""
+PLENTY_READ = 14
 LEAD = 2.5
 """How many times more must be read one way up than any other."""
 
 
 def turns(found: Marks) -> int:
     """Clockwise quarter turns that make the page upright."""
-    if len(found.letters) < FEWEST_READ:
+    if len(found.letters) < FEWEST_READ or not found.is_writing:
         return 0
-    rows = _crops(found, found.rows)
-    if found.runs_across and rows and all(map(_looks_upright, rows[:CLASSIFIED_LINES])):
+    across, down = found.crowding
+    # Where most lines plainly run one way, a stamp or a caption that runs the other way has no say.
+    rows = _crops(found, found.rows) if across * PLAINLY > down else []
+    if across > down and rows and np.mean([_infer(CLASSIFIER, row, CLASSIFIER_WIDTH)[0] for row in rows]) > UPRIGHT:
         return 0
-    columns = _crops(found, found.columns)
-    read = [
-        sum(_characters_read(pixels.turned(line, turn)) for line in (columns if turn % 2 else rows))
-        for turn in range(4)
-    ]
-    best = int(np.argmax(read))
-    if best % 2:  # Chinese and Japanese are also printed downward, with each character upright.
-        read[0] = max(read[0], LEAD * sum(_characters_read(_laid_across(column)) for column in columns) / 1.5)
-    return best if read[best] >= max(FEWEST_READ, LEAD * sorted(read)[-2]) else 0
+    columns = _crops(found, found.columns) if down * PLAINLY > across else []
+    read = np.zeros(4)
+    for row, column in itertools.zip_longest(rows, columns):
+        for turn, line in enumerate((row, column, row, column)):
+            read[turn] += 0 if line is None else _characters_read(pixels.turned(line, turn))
+        if read.max() >= PLENTY_READ and _is_clear(read):
+            break
+    if not _is_clear(read) or (read.argmax() == 3 and _is_printed_downward(columns)):
+        return 0
+    return int(read.argmax())
+
+
+def _is_printed_downward(columns: list[Array]) -> bool:
+    """The recogniser also reads a Chinese or Japanese column laid on its left side, though each character was upright."""
+    return sum(_characters_read(_laid_across(column)) for column in columns[:2]) >= FEWEST_READ
+
+
+def _is_clear(read: Array) -> bool:
+    return bool(read.max() >= max(FEWEST_READ, LEAD * np.sort(read)[-2]))
 
 
 def _crops(found: Marks, runs: Array) -> list[Array]:
     """A few lines from all over the page, as black on white."""
     margin = round(0.3 * found.glyph_size)
     lines = marks.long_runs(runs)
-    boxes = marks.sample(lines[: max(len(lines) // 2, READ_LINES)], READ_LINES) + np.array([-1, -1, 1, 1]) * margin
+    boxes = marks.sample(lines[: max(len(lines) // 2, LINES)], LINES) + np.array([-1, -1, 1, 1]) * margin
     crops = (found.darkness[top:bottom, left:right] for left, top, right, bottom in boxes.clip(0))
     return [255 - cv2.convertScaleAbs(crop, alpha=255 / max(int(crop.max()), 1)) for crop in crops]
 
 
 def _laid_across(column: Array) -> Array:
-    width = column.shape[1]
-    edges = cuts.positions((column[: 12 * width] < 128).sum(axis=1), width)
+    side = column.shape[1]
+    inked = column[: 12 * side] < 128
+    edges = cuts.positions(inked.sum(axis=1), min(1.3 * np.sum(inked.mean(axis=0) > 0.05), side))
     cells = (column[top:bottom] for top, bottom in itertools.pairwise(edges))
-    return np.hstack(
-        [
-            cv2.copyMakeBorder(c, (max(width - len(c), 0)) // 2, width, 0, 0, cv2.BORDER_CONSTANT, value=255)[:width]
-            for c in cells
-        ]
-    )
-
-
-def _looks_upright(line: Array) -> bool:
-    return bool(_infer(CLASSIFIER, line, CLASSIFIER_WIDTH)[0] > SURE)
+    line = [np.pad(cell, (((side - len(cell)) // 2, side), (0, 0)), constant_values=255)[:side] for cell in cells]
+    return np.hstack(line)
 
 
 def _characters_read(line: Array) -> float:

@@ -40,12 +40,12 @@ class Page:
             return pixels.resized(self._render(region, round(native), max(round(native_height), 1)), width, height)
         return self._render(region, width, height)
 
-    def draw_without_text(self, width: int, height: int) -> Array:
-        for text in self.contents.texts:
-            pdf_objects.set_active(text, False)
+    def draw_without(self, objects: set[int], width: int, height: int) -> Array:
+        for item in objects:
+            pdf_objects.set_active(item, False)
         drawing = self.draw(WHOLE, width, height)
-        for text in self.contents.texts:
-            pdf_objects.set_active(text, True)
+        for item in objects:
+            pdf_objects.set_active(item, True)
         return drawing
 
     def _render(self, region: Region, width: int, height: int) -> Array:
@@ -64,6 +64,9 @@ class Document:
     def __init__(self, source: Source, limits: Limits) -> None:
         self._limits = limits
         self.handle = _unlocked(source)
+        if refusal := _placeholder_refusal(self.handle, source):
+            self.close()
+            raise refusal
         self.handle.init_forms()
         if self.handle.formenv:
             pdfium.FPDF_RemoveFormFieldHighlight(self.handle.formenv)
@@ -101,3 +104,22 @@ def _unlocked(source: Source) -> pypdfium2.PdfDocument:
     raise errors.UnreadableDocumentError(
         "The PDF is locked; give its password.", code="password_required", param="password"
     )
+
+
+def _placeholder_refusal(handle: pypdfium2.PdfDocument, source: Source) -> errors.OcrError | None:
+    """Two kinds of PDF have one page, which only tells the reader to get Acrobat. It must not pass for their content."""
+    if len(handle) > 1:
+        return None
+    if handle.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
+        return errors.UnsupportedDocumentError(
+            "Dynamic XFA forms are not supported; open this one in Acrobat and print it to PDF.", code="xfa_form"
+        )
+    if handle.count_attachments():
+        import pikepdf  # pdfium cannot tell; few documents get this far.
+
+        with contextlib.suppress(pikepdf.PdfError, pikepdf.PasswordError), pikepdf.open(source.path) as file:
+            if "/Collection" in file.Root:
+                return errors.UnsupportedDocumentError(
+                    "PDF portfolios are not supported; extract the files and send those.", code="pdf_portfolio"
+                )
+    return None

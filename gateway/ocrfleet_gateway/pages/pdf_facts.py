@@ -1,5 +1,7 @@
 """Sets a PDF page's text layer against its drawing: which words a reader really sees, and whether the drawing is whole."""
 
+import collections
+
 import cv2
 import numpy as np
 
@@ -11,8 +13,7 @@ from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.source import damaged
 
 COVERAGE_GRID = 32
-MOST_UNDRAWN_SHARE = 0.2
-"""Of one font's letters. A few missing symbols leave a page readable; a missing alphabet does not."""
+MOST_LOST_LETTERS = 5
 
 
 def picture_coverage(page: pdf.Page) -> float:
@@ -24,34 +25,46 @@ def picture_coverage(page: pdf.Page) -> float:
 
 
 def painted(words: Words) -> Words:
-    """Without the words that are off the page, and those that an OCR program laid invisibly over a scan."""
+    """Without the words that are off the page, and those that are laid invisibly over it."""
     objects, owners = np.unique(words.objects, return_inverse=True)
-    modes = np.array([pdf_objects.render_mode(text) for text in objects.tolist()])
-    middles = (words.regions[:, :2] + words.regions[:, 2:]) / 2
-    on_page = ((middles >= 0) & (middles <= 1)).all(axis=1)
-    return words.only(on_page & ~np.isin(modes, list(pdf_objects.UNPAINTED_MODES))[owners])
+    paints = np.fromiter(pdf_objects.paints(objects.tolist()), bool)
+    return words.only(paints[owners] & ((words.middles >= 0) & (words.middles <= 1)).all(axis=1))
 
 
 def visible(page: pdf.Page, words: Words, grey: Array, ink: Ink) -> Words:
-    """Without the painted words that leave no mark: white on white, blacked out, clipped or under a picture."""
-    words = words.only(ink.touches(words.regions))
-    if _may_be_covered(page, words):
-        without = pixels.grey(page.draw_without_text(*grey.shape[::-1]))
-        words = words.only(Ink(cv2.absdiff(grey, without), photographed=False).touches(words.regions))
+    """Without the painted words that leave no mark: white on white, clipped, blacked out, or painted over."""
+    shows = ink.touches(words.regions)
+    for index in np.flatnonzero(shows & words.shapeless):
+        # An embedded font without outlines is an OCR program's, and the ink there is the scan's.
+        shows[index] = pdf_text.absent_font(int(words.objects[index])) is not None
+    words = words.only(shows)
+    if (covered := _under_something(page, words)).any():
+        # What lies on top may be a highlight or a watermark, so only drawing the page without these words can tell.
+        without = pixels.grey(page.draw_without(set(words.objects[covered].tolist()), *grey.shape[::-1]))
+        words = words.only(~covered | Ink(cv2.absdiff(grey, without), photographed=False).touches(words.regions))
     return words
 
 
-def check_fonts(words: Words) -> None:
-    """pdfium draws nothing for a letter that no installed font has, and the page would read as if it were not there."""
-    sides = words.end_glyphs[:, 0, 2:] - words.end_glyphs[:, 0, :2]
-    suspects = words.only((sides <= 1e-9).any(axis=1) | ~np.isfinite(sides).all(axis=1))
-    for text, owner in zip(suspects.spelled(), suspects.objects.tolist(), strict=True):
-        if text[0].isalnum() and (name := pdf_text.absent_font(owner)) is not None:
-            raise errors.UnreadableDocumentError(
-                f"The page uses the font {name[:60]!r}, which is neither embedded nor installed; "
-                "embed it, or install a font for its script (such as Noto).",
-                code="missing_font",
-            )
+def check_fonts(words: Words, ink: Ink) -> tuple[str, ...]:
+    """pdfium draws nothing for a letter that no installed font has. A few of those are a warning, more an error."""
+    if not words.shapeless.any():
+        return ()
+    suspects = words.only(words.shapeless)
+    first = suspects.end_glyphs[:, 0]
+    cores = 0.7 * first + 0.3 * first[:, [2, 3, 0, 1]]  # Clear of the neighbours' ink.
+    undrawn = suspects.only(~ink.touches(cores))
+    lost: collections.Counter[str] = collections.Counter()
+    for text, owner in zip(undrawn.spelled(), undrawn.objects.tolist(), strict=True):
+        if text[0].isalnum() and (font := pdf_text.absent_font(owner)) is not None:
+            lost[font] += len(text)
+    if not lost:
+        return ()
+    cause = f"font {max(lost, key=lost.__getitem__)[:60]!r} is not embedded, and no installed font has its letters"
+    if lost.total() > min(MOST_LOST_LETTERS, words.lengths.sum() / 10):
+        raise errors.UnreadableDocumentError(
+            f"The page's {cause}; embed it, or install one for its script, such as Noto.", code="missing_font"
+        )
+    return (f"A few letters are missing from the page: its {cause}.",)
 
 
 def check_pictures(page: pdf.Page) -> None:
@@ -59,15 +72,13 @@ def check_pictures(page: pdf.Page) -> None:
         raise damaged("page's image")
 
 
-def _may_be_covered(page: pdf.Page, words: Words) -> bool:
-    later = [picture for picture in page.contents.pictures if picture.texts_below]
-    if not later or not len(words):
-        return False
-    order = {text: number for number, text in enumerate(page.contents.texts)}
-    depths = np.array([order.get(text, 0) for text in words.objects.tolist()])
-    x, y = ((words.regions[:, :2] + words.regions[:, 2:]) / 2).T
-    return any(
-        ((depths < picture.texts_below) & (x > left) & (x < right) & (y > top) & (y < bottom)).any()
-        for picture in later
-        for left, top, right, bottom in [picture.region]
-    )
+def _under_something(page: pdf.Page, words: Words) -> Array:
+    covered = np.zeros(len(words), bool)
+    if len(words) and len(covers := pdf_objects.covers(page.handle, page.contents)):
+        order = {text: number for number, text in enumerate(page.contents.texts)}
+        depths = np.array([order.get(text, 0) for text in words.objects.tolist()])
+        x, y = words.middles.T
+        for some in np.array_split(covers, len(covers) // 64 + 1):
+            left, top, right, bottom, texts_below = some.T[..., None]
+            covered |= ((depths < texts_below) & (x > left) & (x < right) & (y > top) & (y < bottom)).any(axis=0)
+    return covered

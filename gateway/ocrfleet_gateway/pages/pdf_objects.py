@@ -6,14 +6,18 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import Region
 
-UNPAINTED_MODES = {pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP}
 BACKDROP_PATHS = 2
 """Programs that wrap a scan in a PDF often paint a white rectangle or two first."""
+THICKEST_RULE = 3
+MOST_COVERS = 1000
+"""A page with more shapes is a map or a drawing, and only the last ones painted are looked at."""
 
 
 def plain(function: Any, result: Any, *arguments: Any) -> Any:
@@ -29,7 +33,10 @@ _ADDRESS, _INT = ctypes.c_void_p, ctypes.c_int
 _page_object = plain(pdfium.FPDFPage_GetObject, _ADDRESS, _ADDRESS, _INT)
 _form_object = plain(pdfium.FPDFFormObj_GetObject, _ADDRESS, _ADDRESS, ctypes.c_ulong)
 _object_type = plain(pdfium.FPDFPageObj_GetType, _INT, _ADDRESS)
-render_mode = plain(pdfium.FPDFTextObj_GetTextRenderMode, _INT, _ADDRESS)
+_render_mode = plain(pdfium.FPDFTextObj_GetTextRenderMode, _INT, _ADDRESS)
+_fill_colour = plain(pdfium.FPDFPageObj_GetFillColor, _INT, *[_ADDRESS] * 5)
+_bounds = plain(pdfium.FPDFPageObj_GetBounds, _INT, *[_ADDRESS] * 5)
+_draw_mode = plain(pdfium.FPDFPath_GetDrawMode, _INT, *[_ADDRESS] * 3)
 set_active = plain(pdfium.FPDFPageObj_SetIsActive, _INT, _ADDRESS, _INT)
 
 
@@ -48,15 +55,16 @@ class Contents:
     pictures: list[Picture] = dataclasses.field(default_factory=list)
     texts: list[int] = dataclasses.field(default_factory=list)
     """Addresses of the text objects, in the order they are painted."""
-    shapes: int = 0
+    shapes: list[tuple[int, pypdfium2.PdfMatrix, int]] = dataclasses.field(default_factory=list)
+    """Each one's address, the matrix of the form that holds it, and how many text objects were painted before it."""
     shapes_on_pictures: bool = False
 
     @property
     def native_dpi(self) -> float:
         """The finest picture's, on a page that shows nothing else."""
-        if self.shapes > BACKDROP_PATHS or self.shapes_on_pictures or not self.pictures:
+        if len(self.shapes) > BACKDROP_PATHS or self.shapes_on_pictures or not self.pictures:
             return math.inf
-        if any(render_mode(text) not in UNPAINTED_MODES for text in self.texts):
+        if any(paints(self.texts)):
             return math.inf
         return max(picture.dpi for picture in self.pictures)
 
@@ -79,11 +87,36 @@ def contents(page: pypdfium2.PdfPage) -> Contents:
         if kind == pdfium.FPDF_PAGEOBJ_TEXT:
             found.texts.append(item)
         elif kind != pdfium.FPDF_PAGEOBJ_IMAGE:
-            found.shapes += 1
+            found.shapes.append((item, outer, len(found.texts)))
             found.shapes_on_pictures = bool(found.pictures)
         elif picture := _picture(ctypes.cast(item, pdfium.FPDF_PAGEOBJECT), outer, to_display, len(found.texts)):
             found.pictures.append(picture)
     return found
+
+
+def paints(texts: list[int]) -> Iterator[bool]:
+    """For each text object, whether it puts any colour down. OCR programs and note-taking apps add some that do not."""
+    colour = (ctypes.c_uint * 4)()
+    red = ctypes.addressof(colour)
+    for text in texts:
+        if (mode := _render_mode(text)) == pdfium.FPDF_TEXTRENDERMODE_FILL:
+            yield not _fill_colour(text, red, red + 4, red + 8, red + 12) or colour[3] > 0
+        else:
+            yield mode != pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
+
+
+def covers(page: pypdfium2.PdfPage, found: Contents) -> Array:
+    """The images and filled shapes that were painted after some text: each one's region, then how many texts."""
+    rows = [(*picture.region, picture.texts_below) for picture in found.pictures[-MOST_COVERS:] if picture.texts_below]
+    to_display = display_matrix(page)
+    mode, edges = (ctypes.c_int * 2)(), (ctypes.c_float * 4)()
+    fill, left = ctypes.addressof(mode), ctypes.addressof(edges)
+    for shape, outer, texts_below in found.shapes[-MOST_COVERS:]:
+        if texts_below and _draw_mode(shape, fill, fill + 4) and mode[0]:
+            _bounds(shape, left, left + 4, left + 8, left + 12)
+            if min(edges[2] - edges[0], edges[3] - edges[1]) > THICKEST_RULE:
+                rows.append((*outer.multiply(to_display).on_rect(*edges), texts_below))
+    return np.array(rows).reshape(-1, 5)
 
 
 def decodes(picture: Picture) -> bool:

@@ -6,6 +6,7 @@ character of each word are measured.
 
 import ctypes
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,8 @@ from ocrfleet_gateway.pages.raster import Region
 
 LONGEST_WORD = 12
 """Longer runs, as in scripts without spaces, are measured in pieces of this many characters."""
+CAPITAL_HEIGHT = 0.7
+_OTHER_SPACES = (0x09, 0x0A, 0x0D, 0xA0, 0x3000)
 _SOFT_HYPHENS = (0x02, 0xFFFE)
 """pdfium's marks for a hyphen that ends a line. It puts no line break after them."""
 _UNSEEN_ANNOTATION = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
@@ -44,6 +47,8 @@ class Words:
     """The number of the word's run: what pdfium takes for one line of text."""
     end_glyphs: Array
     """The regions of its first and its last glyph, on the page as displayed."""
+    shapeless: Array
+    """pdfium has no outline for its first glyph, so that region is a guess: the glyph is empty or from a fallback font."""
     inches: Array
     """Its font size."""
     turns: Array
@@ -54,16 +59,22 @@ class Words:
     def __len__(self) -> int:
         return len(self.starts)
 
-    @property
+    @functools.cached_property
     def regions(self) -> Array:
         first, last = self.end_glyphs[:, 0], self.end_glyphs[:, 1]
         return np.hstack([np.minimum(first[:, :2], last[:, :2]), np.maximum(first[:, 2:], last[:, 2:])])
+
+    @property
+    def middles(self) -> Array:
+        return np.add(self.regions[:, :2], self.regions[:, 2:]) / 2
 
     @property
     def lengths(self) -> Array:
         return np.subtract(self.ends, self.starts)
 
     def only(self, chosen: Array) -> "Words":
+        if chosen.all():
+            return self
         return Words(self.text, *(getattr(self, field.name)[chosen] for field in dataclasses.fields(self)[1:]))
 
     def spelled(self) -> list[str]:
@@ -81,12 +92,22 @@ def words(page: pypdfium2.PdfPage) -> Words:
     _, first_words, runs, counts = np.unique(breaks[starts], return_index=True, return_inverse=True, return_counts=True)
 
     # A run may open with a bullet or a footnote's mark, so its middle word speaks for it.
-    inches, turns = _sizes_and_turns(handle, starts[first_words + counts // 2].tolist())
-    glyphs = _glyph_regions(handle, np.column_stack([starts, ends - 1]).ravel().tolist(), page)
-    objects = np.array([_char_object(handle, start) or 0 for start in starts.tolist()], np.uint64)
-    text = codes.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    turns = (turns - page.get_rotation() // 90) % 4
-    return Words(text, starts, ends, runs, glyphs.reshape(-1, 2, 4), inches[runs], turns[runs], objects)
+    along, up = (vectors[runs] for vectors in _em_vectors(handle, starts[first_words + counts // 2].tolist()))
+    boxes = _glyph_boxes(handle, np.column_stack([starts, ends - 1]).ravel().tolist()).reshape(-1, 2, 4)
+    points = np.hypot(*up.T)
+    shapeless = np.minimum(boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]) <= points[:, None] / 500
+    boxes += shapeless[..., None] * np.hstack([up.clip(max=0), up.clip(0)])[:, None] * CAPITAL_HEIGHT
+    return Words(
+        text=codes.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass"),
+        starts=starts,
+        ends=ends,
+        runs=runs,
+        end_glyphs=_displayed(boxes, page),
+        shapeless=shapeless[:, 0],
+        inches=points / 72,
+        turns=(np.rint(np.arctan2(along[:, 1], along[:, 0]) / (np.pi / 2)).astype(int) - page.get_rotation() // 90) % 4,
+        objects=np.array([_char_object(handle, start) or 0 for start in starts.tolist()], np.uint64),
+    )
 
 
 def typed_in(page: pypdfium2.PdfPage) -> Iterator[tuple[str, Region]]:
@@ -120,31 +141,40 @@ def _codes(text_page: pypdfium2.PdfTextPage) -> Array:
 
 
 def _word_bounds(codes: Array, hyphens: Array) -> tuple[Array, Array]:
-    inked = ~np.isin(codes, (9, 10, 13, 0x20, 0xA0, 0x3000))
+    """A word is also parted where it leaves Latin-1, since that is where a font's letters may be missing."""
+    kinds = (codes != ord(" ")).view(np.uint8) + (codes > 0xFF)
+    kinds[np.isin(codes, _OTHER_SPACES)] = 0
+    opens = (kinds != np.roll(kinds, 1)) | np.roll(hyphens, 1)
     positions = np.arange(len(codes))
-    opens = inked & ~np.concatenate([[False], (inked & ~hyphens)[:-1]])[: len(codes)]
-    opens = inked & ((positions - np.maximum.accumulate(positions * opens)) % LONGEST_WORD == 0)
-    closes = inked & np.concatenate([(opens | ~inked)[1:], [True]])[: len(codes)]
-    return np.flatnonzero(opens), np.flatnonzero(closes) + 1
+    edges = np.flatnonzero((positions - np.maximum.accumulate(positions * opens)) % LONGEST_WORD == 0)
+    edges = np.append(edges, len(codes))
+    is_word = kinds[edges[:-1]] > 0
+    return edges[:-1][is_word], edges[1:][is_word]
 
 
-def _glyph_regions(handle: int, indexes: list[int], page: pypdfium2.PdfPage) -> Array:
-    edges = np.zeros((len(indexes), 4))  # Left, right, bottom, top, which pdfium writes in place.
-    for index, row in zip(indexes, itertools.count(edges.ctypes.data, edges.strides[0])):
-        _char_box(handle, index, row, row + 8, row + 16, row + 24)
+def _glyph_boxes(handle: int, indexes: list[int]) -> Array:
+    boxes = np.zeros((len(indexes), 4))  # Left, bottom, right, top, which pdfium writes in place.
+    for index, row in zip(indexes, itertools.count(boxes.ctypes.data, boxes.strides[0])):
+        _char_box(handle, index, row, row + 16, row + 8, row + 24)
+    boxes[~np.isfinite(boxes)] = 0
+    return boxes
+
+
+def _displayed(boxes: Array, page: pypdfium2.PdfPage) -> Array:
     a, b, c, d, e, f = pdf_objects.display_matrix(page).get()
-    edges = np.nan_to_num(edges, posinf=0, neginf=0)
-    xs, ys = a * edges[:, :2] + c * edges[:, 2:] + e, b * edges[:, :2] + d * edges[:, 2:] + f
-    return np.column_stack([np.minimum(*xs.T), np.minimum(*ys.T), np.maximum(*xs.T), np.maximum(*ys.T)])
+    corners = boxes.reshape(-1, 2) @ [[a, b], [c, d]] + [e, f]
+    one, other = corners[::2], corners[1::2]
+    return np.hstack([np.minimum(one, other), np.maximum(one, other)]).reshape(boxes.shape)
 
 
-def _sizes_and_turns(handle: int, indexes: list[int]) -> tuple[Array, Array]:
+def _em_vectors(handle: int, indexes: list[int]) -> tuple[Array, Array]:
+    """One em along each character's line and one em up from it, in the page's own coordinates."""
     matrices = np.zeros((len(indexes), 6), np.float32)
     for index, row in zip(indexes, itertools.count(matrices.ctypes.data, matrices.strides[0])):
         _char_matrix(handle, index, row)
-    sizes = np.array([_char_size(handle, index) for index in indexes])
-    a, b, c, d = np.nan_to_num(matrices[:, :4].T * sizes, posinf=0, neginf=0)
-    return np.hypot(c, d) / 72, np.rint(np.arctan2(b, a) / (np.pi / 2)).astype(int)
+    scaled = matrices * np.array([_char_size(handle, index) for index in indexes])[:, None]
+    scaled[~np.isfinite(scaled)] = 0
+    return scaled[:, 0:2], scaled[:, 2:4]
 
 
 def _shown_text(annotation: Any, form: Any) -> str:

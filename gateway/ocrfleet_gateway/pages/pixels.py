@@ -77,6 +77,10 @@ def data_url(media_type: str, data: bytes) -> bytes:
     return f"data:{media_type};base64,".encode() + pybase64.b64encode(data)
 
 
+def square(side: int) -> Array:
+    return np.ones((side, side), np.uint8)
+
+
 def above(values: Array, level: float) -> Array:
     """A mask: 255 where a value is over the level."""
     return cv2.threshold(values, level, 255, cv2.THRESH_BINARY)[1]

@@ -45,12 +45,12 @@ def defects(found: Marks) -> tuple[str, ...]:
     letters = marks.sample(found.letters, marks.SAMPLED_LETTERS)
     contrast = np.array([found.darkness[top:bottom, left:right].max() for left, top, right, bottom in letters])
     paper = found.paper[letters[:, 1], letters[:, 0]]
-    # A screenshot's panels differ in shade too, but each is flat.
+    # A screenshot's panels differ in shade too, but each is flat, and a slide's gradient has no grain.
     is_uneven = np.ptp(np.percentile(paper, [5, 95])) > STAIN_SPREAD and np.sort(np.bincount(paper))[
         -4:
     ].sum() < 0.6 * len(paper)
     has = {
-        "stained": is_uneven,
+        "stained": is_uneven and found.grain > 0,
         "noisy": found.grain > NOISY_GRAIN or _loose_specks(found) > NOISY_SPECKS,
         "skewed": abs(_skew_degrees(found, lines[:9])) > SKEW_DEGREES,
         "faint": np.percentile(contrast, 75) < FAINT_CONTRAST,

@@ -5,17 +5,19 @@ A page is described from its text layer where a reader sees that text, and from 
 
 import dataclasses
 import math
+from typing import Literal
 
 import numpy as np
 
 from ocrfleet_crds import catalog
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.pages import cuts, documents, ink, layout, pdf, pdf_facts, pdf_text, pixels, writing
+from ocrfleet_gateway.pages import blank, cuts, documents, layout, pdf, pdf_facts, pdf_text, pixels, writing
 from ocrfleet_gateway.pages.facts import PageFacts, Sizing
 from ocrfleet_gateway.pages.ink import Ink
 from ocrfleet_gateway.pages.layout import Layout, Sheet
 from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import WHOLE, Region, RenderSpec
+from ocrfleet_gateway.pages.writing import Writing
 
 MOST_TILES = 64
 """A strip as long as that many pages is a document that was never paginated."""
@@ -45,16 +47,19 @@ def survey(page: documents.Page) -> Survey:
     drawing = page.draw(WHOLE, *_drawing_size(page.sheet))
     grey = pixels.grey(drawing)
     if isinstance(page, pdf.Page):
-        marked, found, blank = _of_pdf(page, drawing, grey)
+        marked, found = _of_pdf(page, drawing, grey)
     else:
-        marked, blank = Ink(grey, photographed=True), ink.is_bare_paper(drawing)
-        found = writing.Writing(scanned=True) if blank else writing.in_pixels(grey, page.sheet, scanned=True)
+        marked = Ink(grey, photographed=True)
+        is_blank = blank.is_bare_paper(page, drawing)
+        found = (
+            Writing(blank=True, scanned=True) if is_blank else writing.Picture(grey, page.sheet).writing(scanned=True)
+        )
 
-    plan = Layout(page.sheet, found.turns, _tiles(page.sheet, marked, found.turns))
+    plan = Layout(page.sheet, found.turns, _tiles(page.sheet, marked, found.turns), found.warnings)
     facts = PageFacts(
         dimensions=page.sheet.dimensions(plan.dpi(layout.SURVEY)),
         sizing={resolution: _sizing(plan, resolution, found.small_print) for resolution in catalog.Resolution},
-        blank=blank,
+        blank=found.blank,
         scanned=found.scanned,
         text_layer=found.text_layer,
         lines=found.lines,
@@ -64,35 +69,37 @@ def survey(page: documents.Page) -> Survey:
         handwritten=found.handwritten,
         long_table=found.long_table,
         script=found.script,
-        expected_tokens=0 if blank else found.expected_tokens,
+        expected_tokens=0 if found.blank else found.expected_tokens,
     )
     return Survey(facts, plan, drawing, marked)
 
 
-def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, writing.Writing, bool]:
-    coverage = pdf_facts.picture_coverage(page)
-    marked = Ink(grey, photographed=coverage > SCAN_COVERAGE)
+def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
+    is_picture = pdf_facts.picture_coverage(page) > SCAN_COVERAGE
+    marked = Ink(grey, photographed=is_picture)
     stored = pdf_text.words(page.handle)
     painted = pdf_facts.painted(stored)
-    pdf_facts.check_fonts(painted)
+    warnings = pdf_facts.check_fonts(painted, marked)
     words = pdf_facts.visible(page, painted, grey, marked)
-    found = writing.in_text(page, words, marked)
+    in_text = dataclasses.replace(writing.in_text(page, words, marked), warnings=warnings)
+    characters = words.lengths.sum()
+    if in_text.unexplained < 0.5 or (characters >= SPARSE_TEXT and not is_picture):
+        return marked, in_text
 
-    if words.lengths.sum() < SPARSE_TEXT:
-        if not len(words) and (ink.is_bare_paper(drawing) if coverage > SCAN_COVERAGE else ink.is_uniform(drawing)):
-            pdf_facts.check_pictures(page)
-            return marked, writing.Writing(scanned=coverage > SCAN_COVERAGE), True
-        if found.unexplained > 0.5:
-            scanned = coverage > SCAN_COVERAGE or math.isfinite(page.sheet.native_dpi)
-            seen = writing.in_pixels(
-                grey, page.sheet, scanned=scanned, turns=found.turns if len(words) and not scanned else None
-            )
-            if scanned or not len(words):
-                return marked, dataclasses.replace(seen, text_layer="untrusted" if len(stored) else "none"), False
-            found = dataclasses.replace(
-                found, handwritten=seen.handwritten, expected_tokens=max(found.expected_tokens, seen.expected_tokens)
-            )
-    return marked, found, False
+    if not len(words) and (blank.is_bare_paper(page, drawing) if is_picture else blank.is_uniform(drawing)):
+        pdf_facts.check_pictures(page)
+        return marked, Writing(blank=True, scanned=is_picture)
+    picture = writing.Picture(grey, page.sheet)
+    # A scan with a line stamped on it has far more writing than its text layer. A slide with a backdrop has not.
+    scanned = math.isfinite(page.sheet.native_dpi) or (is_picture and picture.letters >= 1.5 * characters)
+    if scanned or not len(words):
+        layer: Literal["none", "untrusted"] = "untrusted" if len(stored) else "none"
+        return marked, dataclasses.replace(picture.writing(scanned=scanned), text_layer=layer, warnings=warnings)
+    if picture.letters < characters:
+        return marked, in_text
+    seen = picture.writing(scanned=False, turns=in_text.turns)
+    tokens = max(in_text.expected_tokens, seen.expected_tokens)
+    return marked, dataclasses.replace(in_text, handwritten=seen.handwritten, expected_tokens=tokens)
 
 
 def _drawing_size(sheet: Sheet) -> tuple[int, int]:

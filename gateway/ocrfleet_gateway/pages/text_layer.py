@@ -88,8 +88,8 @@ def is_believable(words: Words, text: str, sheet: Sheet) -> bool:
         return False
     if len(_ACCENTED.findall(text)) > 0.5 * letters:  # Another alphabet, taken for Latin-1.
         return False
-    long_words = _LATIN_WORD.findall(text, 0, 1500)
-    if len(long_words) >= 8 and sum(not _PRONOUNCEABLE.search(word) for word in long_words) > 0.2 * len(long_words):
+    long_words = set(_LATIN_WORD.findall(text, 0, 1500))
+    if len(long_words) >= 8 and sum(not _PRONOUNCEABLE.search(word) for word in long_words) > MOST_MISFIT_SHARE * len(long_words):
         return False
     return not _shapes_misfit(words, sheet)
 
@@ -106,7 +106,7 @@ def _shapes_misfit(words: Words, sheet: Sheet) -> bool:
     codes = np.frombuffer(words.text.encode("ascii", "replace"), np.uint8)
     first, last = stature[codes[words.starts]], stature[codes[words.ends - 1]]
     heights = _glyph_heights(words, sheet)
-    judged = (first * last > 0) & (words.lengths > 2) & (heights[:, 0] * heights[:, 1] > 0)
+    judged = (first * last > 0) & (words.lengths > 2) & ~words.shapeless & (heights[:, 0] * heights[:, 1] > 0)
     ratio = np.log(heights[judged, 0] / heights[judged, 1])
     expected = (first - last)[judged]
     # Small capitals make a tall letter short, and a word in them may open with a full capital: neither is a misfit.

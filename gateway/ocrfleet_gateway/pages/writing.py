@@ -13,10 +13,12 @@ from ocrfleet_gateway.pages.layout import Sheet
 from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import Region
 
-CHARACTERS_PER_TOKEN = 3.8
+CHARACTERS_PER_TOKEN, CHARACTERS_PER_EM = 3.8, 2.2
 TOKENS_PER_LINE, TOKENS_PER_CELL, TOKENS_PER_PAGE = 4, 6, 40
 """For the markers that open each block, and for a table's HTML."""
-MOST_PICTURES = 64
+MOST_IMAGES = 64
+SMALLEST_IMAGE = 8
+"""In pixels of the ink mask: about the height of a line."""
 SAMPLE_PIXELS = 3_000_000
 """Of a long strip, this much is enough to judge the writing by."""
 _ONE_TOKEN_EACH = re.compile("[0-9\u2e80-\ud7ff]")
@@ -24,13 +26,15 @@ _ONE_TOKEN_EACH = re.compile("[0-9\u2e80-\ud7ff]")
 
 @dataclasses.dataclass(frozen=True)
 class Writing:
-    """The fields of `PageFacts` that have the same names, and three more."""
+    """The fields of `PageFacts` that have the same names, and a few more."""
 
     turns: int = 0
     small_print: float | None = None
     """In inches."""
     unexplained: float = 1.0
     """The share of the ink that is neither a rule nor the text layer's."""
+    warnings: tuple[str, ...] = ()
+    blank: bool = False
     scanned: bool = False
     text_layer: Literal["none", "untrusted", "trusted"] = "none"
     lines: tuple[TextLine, ...] = ()
@@ -67,35 +71,45 @@ def in_text(page: pdf.Page, words: pdf_text.Words, marked: ink.Ink) -> Writing:
         unexplained=np.count_nonzero(rest) / max(marked.total, 1),
         text_layer="trusted" if trusted else "untrusted",
         lines=_lines(texts, regions) if trusted else (),
-        pictures=_pictures([picture.region for picture in page.contents.pictures], ink.clusters(rest), regions),
+        pictures=_pictures(_large_images(page, rest.shape), ink.clusters(rest), regions),
         long_table=rows >= tables.LONG_TABLE_ROWS,
         script=script if (script := text_layer.script(text)) == "other" or trusted else "unknown",
         expected_tokens=_tokens(len(text), len(texts), cells) + len(_ONE_TOKEN_EACH.findall(text)) * 3 // 4,
     )
 
 
-def in_pixels(grey: Array, sheet: Sheet, *, scanned: bool, turns: int | None = None) -> Writing:
-    """`turns` is given when the page's text has already settled it."""
-    sample = _busiest_part(grey)
-    found = marks.Marks(sample)
-    turns = orientation.turns(found) if turns is None else turns
-    if turns:
-        found = marks.Marks(pixels.turned(sample, turns))
-    if not len(lines := found.rows):
-        return Writing(turns=turns, scanned=scanned)
+class Picture:
+    """A page that only its pixels can describe."""
 
-    em = found.glyph_size * marks.GLYPHS_PER_EM
-    rows, cells = tables.cells(lines, em)
-    characters = np.sum(lines[:, 2] - lines[:, 0]) / (em / 2.2)
-    return Writing(
-        turns=turns,
-        small_print=em * max(sheet.width, sheet.height) / max(grey.shape) if len(marks.long_runs(lines)) else None,
-        scanned=scanned,
-        defects=quality.defects(found) if scanned else (),
-        handwritten=quality.is_handwritten(found),
-        long_table=rows >= tables.LONG_TABLE_ROWS,
-        expected_tokens=_tokens(characters, len(lines), cells) * grey.size // sample.size,
-    )
+    def __init__(self, grey: Array, sheet: Sheet) -> None:
+        self._sample = _busiest_part(grey)
+        self._samples_per_page = grey.size / self._sample.size
+        self._dpi = max(grey.shape) / max(sheet.width, sheet.height)
+        self._marks = marks.Marks(self._sample)
+
+    @property
+    def letters(self) -> float:
+        return len(self._marks.letters) * self._samples_per_page if self._marks.is_writing else 0
+
+    def writing(self, *, scanned: bool, turns: int | None = None) -> Writing:
+        """`turns` is given when the page's text has already settled it."""
+        turns = orientation.turns(self._marks) if turns is None else turns
+        found = marks.Marks(pixels.turned(self._sample, turns)) if turns else self._marks
+        if not found.is_writing or not len(lines := found.rows):
+            return Writing(turns=turns, scanned=scanned)
+
+        em = found.glyph_size * marks.GLYPHS_PER_EM
+        rows, cells = tables.cells(lines, em)
+        characters = np.sum(lines[:, 2] - lines[:, 0]) / em * CHARACTERS_PER_EM
+        return Writing(
+            turns=turns,
+            small_print=em / self._dpi,
+            scanned=scanned,
+            defects=quality.defects(found) if scanned else (),
+            handwritten=quality.is_handwritten(found),
+            long_table=rows >= tables.LONG_TABLE_ROWS,
+            expected_tokens=int(_tokens(characters, len(lines), cells) * self._samples_per_page),
+        )
 
 
 def _tokens(characters: float, lines: int, cells: int) -> int:
@@ -120,10 +134,16 @@ def _lines(texts: list[str], regions: Array) -> tuple[TextLine, ...]:
     return tuple(TextLine(text, Box(*box)) for text, box in lines if text)
 
 
+def _large_images(page: pdf.Page, shape: tuple[int, ...]) -> list[Region]:
+    """Some programs draw every dash of a rule as an image."""
+    regions = (picture.region for picture in page.contents.pictures)
+    large = (region for region in regions if min(region.width * shape[1], region.height * shape[0]) >= SMALLEST_IMAGE)
+    return sorted(large, key=lambda region: -region.width * region.height)[:MOST_IMAGES]
+
+
 def _pictures(images: list[Region], drawings: list[Region], lines: Array) -> tuple[Box, ...]:
     """An image with most of the page's text on it is a backdrop: only what is drawn in it counts."""
     x, y = ((lines[:, :2] + lines[:, 2:]) / 2).T
-    images = sorted(images, key=lambda image: -image.width * image.height)[:MOST_PICTURES]
     figures = [
         image.box()
         for image in images
