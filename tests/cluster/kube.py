@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import time
+from typing import ClassVar
 
 import yaml
 
@@ -38,13 +39,21 @@ def is_ready(pod):
 
 
 class Namespace:
+    in_use: ClassVar[list] = []
+
     def __init__(self, name):
         self.name = name
 
     def create(self):
         """It admits only pods that meet the `restricted` Pod Security Standard."""
+        run("kubectl", "wait", "--for=delete", f"namespace/{self.name}", f"--timeout={PATIENCE_SECONDS}s")
         run("kubectl", "create", "namespace", self.name)
         run("kubectl", "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted")
+        self.in_use.append(self)
+
+    def delete(self):
+        self.in_use.remove(self)
+        run("kubectl", "delete", "namespace", self.name, "--wait=false")
 
     def kubectl(self, *arguments, stdin=None):
         return run("kubectl", "--namespace", self.name, *arguments, stdin=stdin)
