@@ -46,13 +46,16 @@ def _endings(finish_reasons: Sequence[str]) -> Iterator[Doubt]:
 
 def _tables(segment: reading.Segment, index: int, length: int) -> Iterator[Doubt]:
     kind = labels.kind(segment.label)
-    if kind in (labels.Kind.CODE, labels.Kind.FORMULA) or not (grid := tables.read_table(segment.text)):
+    if kind in (labels.Kind.CODE, labels.Kind.FORMULA):
         return
-    if grid.broken:
-        fault = "is not closed" if grid.unclosed else "has rows of different lengths"
-        yield Doubt(Kind.broken_table, f"A table {fault}.", BROKEN_TABLE_LOSS * len(segment.text) / length, index)
-    if kind in labels.PICTURES and (sign := charts.sign_of_fabrication(grid)):
-        yield Doubt(Kind.fabricated_chart, f"The data read off a chart may be made up: {sign}.", CHART_WEIGHT, index)
+    for table in tables.split(segment.text):
+        if not isinstance(table, tables.Table):
+            continue
+        if table.grid.broken:
+            fault = "is not closed" if table.grid.unclosed else "has rows of different lengths"
+            yield Doubt(Kind.broken_table, f"A table {fault}.", BROKEN_TABLE_LOSS * len(table.source) / length, index)
+        if kind in labels.PICTURES and (sign := charts.sign_of_fabrication(table.grid)):
+            yield Doubt(Kind.fabricated_chart, f"A chart's data may be made up: {sign}.", CHART_WEIGHT, index)
 
 
 def _uncovered(segments: Sequence[reading.Segment], facts: PageFacts) -> Iterator[Doubt]:

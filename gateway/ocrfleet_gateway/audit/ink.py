@@ -1,5 +1,6 @@
 """Finds print that none of a reading's boxes covers."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,5 +31,8 @@ def uncovered_share(boxes: Sequence[Box], facts: PageFacts) -> float:
     # Rules and frames are a cell or two thick, and print is thicker.
     tall = left[:-2] & left[1:-1] & left[2:]
     cores = tall[:, :-2] & tall[:, 1:-1] & tall[:, 2:]
-    cells = 3 * int(np.count_nonzero(cores))
+    blocks = np.zeros_like(left)
+    for row, column in itertools.product(range(3), repeat=2):
+        blocks[row : row + len(cores), column : column + len(cores)] |= cores
+    cells = int(np.count_nonzero(blocks))
     return min(cells / int(np.count_nonzero(ink)), 1) if cells >= LEAST_CELLS else 0

@@ -16,7 +16,7 @@ import numpy as np
 from ocrfleet_gateway.audit import words
 
 # The stream is looked at once per so many characters.
-CHUNK = 128
+CHUNK = 96
 # Letters in a probe: about three words, which seldom come back by chance.
 PROBE = 16
 # A chunk says nothing new when this share of its probes was seen before.
@@ -25,22 +25,29 @@ STALE_SHARE = 0.6
 MEMORY = 8000
 # Leaves room under 400 real tokens for a chunk at each end and for the error of `_tokens`.
 PROSE_TOKENS = 224
-# A full page of empty cells (40 rows of 20) takes about 3,500 tokens, however little text it has.
-STRUCTURE_TOKENS = 4000
-PATIENT_TOKENS = 6000
+# The end of the stream that a verdict rests on: about PROSE_TOKENS of prose.
+JUDGED_CHUNKS = 9
+# A full page of empty cells (40 rows of 20) takes nearly 5,000 tokens, however little text it has.
+STRUCTURE_TOKENS = 5000
+PATIENT_TOKENS = 7000
 # `expected_tokens` is rough, so a reading may be this many times as long.
 OVERRUN = 2
 # Repeated lines with fewer letters than this are the labels of a list or form, not prose.
 PROSE_LINE_LETTERS = 32
+# Words make up more of prose than this, and less of formulas, leaders and lines to write on.
+PROSE_SHARE = 0.35
+# The layer has run out of copies when this share of the probes has.
+SPENT_SHARE = 0.9
 # Rulers and axes count along one line too, but not this far.
 LONGEST_COUNT = 48
 
 _MARKER = re.compile(r"!\[[\w+ ]{1,24}\]\([\d, ]{1,24}\)")
 _MARKUP = re.compile(rf"{_MARKER.pattern}|</?[a-z]{{1,8}}(?: [^<>]{{0,60}})?>|&\w{{2,6}};")
-_OPEN_MARKUP = re.compile(r"(?:<|!\[)[^<>)]{0,60}\Z")
-_STRUCTURE = re.compile(r"</?t[dhr]\b|\||\\[a-zA-Z\\]|_{3}|\.(?: ?\.){3}|…{2}")
+_OPEN_MARKUP = re.compile(r"(?:(?:<|!\[)[^<>)]{0,60}|!)\Z")
+_TABLE = re.compile(r"</?t[dhr]\b|\n\||\|\n")
+_WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _NUMBER = re.compile(r"\d{1,15}")
-_DIGIT = re.compile(r"\d")
+_OWN_TOKEN = re.compile(r"\d|[^\w\s]+")
 
 
 class LoopWatch:
@@ -58,7 +65,7 @@ class LoopWatch:
         self._letters = ""
         self._tokens = 0.0
         self._stale_tokens = 0.0
-        self._stale: collections.deque[str] = collections.deque(maxlen=16)
+        self._stale: collections.deque[str] = collections.deque(maxlen=4 * JUDGED_CHUNKS)
         self._looping = False
 
     def feed(self, text: str) -> bool:
@@ -86,13 +93,15 @@ class LoopWatch:
         self._stale.append(chunk)
         if self._stale_tokens < PROSE_TOKENS:
             return False
-        stretch = "".join(self._stale)
-        limit = PATIENT_TOKENS if self._patient else STRUCTURE_TOKENS
-        if self._stale_tokens > limit and self._tokens > self._capacity:
-            return _predictable(_numbers(stretch))
-        if self._patient or len(_STRUCTURE.findall(stretch)) > 2 * len(self._stale) // 3:
+        overrun = self._tokens > self._capacity
+        if overrun and self._stale_tokens > (PATIENT_TOKENS if self._patient else STRUCTURE_TOKENS):
+            return _predictable(_numbers("".join(self._stale)))
+        if self._patient:
             return False
-        return self._prose_loops(stretch) or self._counts_on(stretch)
+        stretch = "".join(list(self._stale)[-JUDGED_CHUNKS:])
+        if _TABLE.search(stretch):
+            return overrun and self._repeats(stretch, by_default=False)
+        return self._counts_on(stretch) or self._repeats(stretch, by_default=self._is_prose(stretch))
 
     def _seen(self, letters: str, *, times: int) -> bool:
         """Whether most of these letters are in the reading that often."""
@@ -101,20 +110,27 @@ class LoopWatch:
         seen = sum(self._letters.count(probe, since) >= times for probe in probes)
         return seen >= STALE_SHARE * len(probes) > 0
 
-    def _prose_loops(self, stretch: str) -> bool:
-        lines = [len(letters) for line in stretch.splitlines() if (letters := _letters(line))]
+    def _repeats(self, stretch: str, *, by_default: bool) -> bool:
+        """Whether the stretch came more often than the layer prints it. Where it does not, `by_default` rules."""
         letters = _letters(stretch)
-        if not lines or not _predictable(_numbers(stretch)):
-            return False
-        printed = {probe: self._printed_letters.count(probe) for probe in _probes(letters)}
+        printed = {probe: self._printed_letters.count(probe) for probe in _probes(letters)} if self._printed else {}
         if sum(map(bool, printed.values())) >= STALE_SHARE * len(printed) > 0:
-            before = len(self._letters) - len(letters) + PROBE
-            spent = sum(self._letters.count(probe, 0, before) >= times for probe, times in printed.items())
-            return spent >= 0.9 * len(printed)
-        if statistics.mean(lines) < PROSE_LINE_LETTERS and not (self._printed and len(letters) > len(stretch) / 4):
+            spent = sum(
+                self._letters.count(probe) - times >= letters.count(probe) / 2 for probe, times in printed.items()
+            )
+            looping = spent >= SPENT_SHARE * len(printed)
+        else:
+            # Two copies on a page are common (a receipt, a ticket), so it takes a third.
+            looping = by_default and self._seen(self._letters[-4 * PROBE :], times=3)
+        return looping and _predictable(_numbers(stretch))
+
+    def _is_prose(self, stretch: str) -> bool:
+        text = _MARKUP.sub("", stretch)
+        lines = [sum(map(len, _WORD.findall(line))) for line in text.splitlines() if line.strip()]
+        if sum(lines) <= PROSE_SHARE * len(text):
             return False
-        # Two copies on a page are common (a receipt, a ticket), so it takes a third.
-        return self._seen(self._letters[-4 * PROBE :], times=3)
+        # Short lines may be a list, unless there is a layer and it has no such list.
+        return bool(self._printed) or statistics.mean(lines) >= PROSE_LINE_LETTERS
 
     def _counts_on(self, stretch: str) -> bool:
         """A count along one line, as in `[14], [15], [16]`."""
@@ -145,8 +161,8 @@ def _probes(letters: str) -> list[str]:
 
 
 def _tokens(text: str) -> float:
-    """Roughly: the models spend a token on each digit, and one on four bytes of anything else."""
-    return len(text.encode(errors="replace")) / 4 + 0.75 * len(_DIGIT.findall(text))
+    """Roughly: the models spend a token on each digit and run of punctuation, and one on four bytes of anything else."""
+    return len(text.encode(errors="replace")) / 4 + 0.75 * len(_OWN_TOKEN.findall(text))
 
 
 def _predictable(numbers: list[int]) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import re
 from collections.abc import Iterable, Sequence
 
 from ocrfleet_gateway import reading
@@ -11,6 +12,8 @@ from ocrfleet_gateway.pages.facts import PageFacts
 
 # A line with this many words is body text even on a picture, which is then a background or a frame.
 SENTENCE_WORDS = 7
+
+_OPERATOR = re.compile(r"[=\u2190-\u2211\u2213-\u22ff\U0001d400-\U0001d7ff]")
 
 
 class Role(enum.Enum):
@@ -24,14 +27,18 @@ class Role(enum.Enum):
 
 @dataclasses.dataclass(slots=True)
 class Passage:
-    """Three lists of one length."""
+    """Each token has a role and a source."""
 
     tokens: list[str] = dataclasses.field(default_factory=list)
     roles: list[Role] = dataclasses.field(default_factory=list)
     sources: list[int] = dataclasses.field(default_factory=list)
     """The index of the line or segment that a token is from."""
 
-    def add(self, tokens: list[str], role: Role, source: int) -> None:
+    texts: list[str] = dataclasses.field(default_factory=list)
+    """What the tokens were taken from."""
+
+    def add(self, text: str, tokens: list[str], role: Role, source: int) -> None:
+        self.texts.append(text)
         self.tokens += tokens
         self.roles += [role] * len(tokens)
         self.sources += [source] * len(tokens)
@@ -45,7 +52,8 @@ def printed(facts: PageFacts, segments: Sequence[reading.Segment]) -> Passage:
     for index, line in enumerate(facts.lines):
         tokens = words.tokens(line.text)
         optional = index in margins or (len(tokens) < SENTENCE_WORDS and pictured.holds(line.box))
-        passage.add(tokens, Role.optional if optional else Role.text, index)
+        role = Role.optional if optional else Role.maths if _is_formula(line.text, tokens) else Role.text
+        passage.add(line.text, tokens, role, index)
     return passage
 
 
@@ -54,12 +62,17 @@ def read(segments: Iterable[tuple[int, reading.Segment]], facts: PageFacts) -> P
     passage = Passage()
     for index, segment in segments:
         optional = labels.is_generated(segment.label) or bool(segment.box and pictured.touches(segment.box))
-        text, descriptions = words.split_pictures(segment.text)
-        pieces = [(text, True)] if segment.label == "formula" else words.split_maths(text)
-        for piece, is_maths in pieces:
+        text, asides = words.split_pictures(segment.text)
+        pieces = [(text, True)] if labels.kind(segment.label) is labels.Kind.FORMULA else words.split_maths(text)
+        for markup, is_maths in pieces:
             role = Role.optional if optional else Role.maths if is_maths else Role.text
-            piece = words.without_tags(piece)
-            passage.add(words.tokens(words.without_commands(piece) if is_maths else piece), role, index)
-        for description in descriptions:
-            passage.add(words.tokens(description), Role.optional, index)
+            piece, commands = words.split_commands(words.without_tags(markup))
+            passage.add(piece, words.tokens(piece), role, index)
+            asides += commands
+        if asides:
+            passage.add("", words.tokens(" ".join(asides)), Role.optional, index)
     return passage
+
+
+def _is_formula(text: str, tokens: list[str]) -> bool:
+    return bool(_OPERATOR.search(text)) and sum(len(token) > 3 and token.isascii() for token in tokens) < 3

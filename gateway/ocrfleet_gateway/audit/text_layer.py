@@ -24,7 +24,7 @@ def doubts(segments: Sequence[reading.Segment], facts: PageFacts, *, ignoring: S
 
     if skipped := wording.stretches(printed, missing, wording.spelling(read, surplus)):
         letters = sum(stretch.letters for stretch in skipped)
-        line = facts.lines[printed.sources[skipped[0].start]]
+        line = facts.lines[skipped[0].source]
         message = f"About {letters} printed characters are missing from the reading, near “{line.text[:60]}”."
         yield Doubt(Kind.skipped_text, message, letters / page_letters)
 
@@ -33,10 +33,16 @@ def doubts(segments: Sequence[reading.Segment], facts: PageFacts, *, ignoring: S
         room = PAGE_LETTERS * sum(picture.area for picture in facts.pictures) / WHOLE_PAGE.area
         if sum(stretch.letters for stretch in invented) <= room:
             invented = []
+    by_segment: collections.Counter[int] = collections.Counter()
     for stretch in invented:
-        message = f"About {stretch.letters} characters of the reading are not printed on the page."
-        yield Doubt(Kind.invented_text, message, stretch.letters / page_letters, read.sources[stretch.start])
+        by_segment[stretch.source] += stretch.letters
+    for segment, letters in by_segment.items():
+        message = f"About {letters} characters of the reading are not printed on the page."
+        yield Doubt(Kind.invented_text, message, letters / page_letters, segment)
 
-    for change in figures.changes(printed, read, missing, surplus):
-        message = f"The reading has {change.read} where the page prints {change.printed}."
+    # The numbers of a skipped or invented passage are not changed ones as well.
+    for side, spare, stretches in ((printed, missing, skipped), (read, surplus, invented)):
+        spare.subtract(side.tokens[position] for stretch in stretches for position in stretch.positions)
+    for change in figures.changes(figures.Numbers(printed, missing), figures.Numbers(read, surplus)):
+        message = f"The reading has {change.read or 'no number'} where the page prints {change.printed or 'none'}."
         yield Doubt(Kind.changed_number, message, NUMBER_LETTERS / page_letters, change.segment)

@@ -19,8 +19,9 @@ GRAM = 5
 
 
 class Stretch(NamedTuple):
-    start: int
-    """Index of its first token."""
+    source: int
+    """The line or segment where it starts."""
+    positions: list[int]
     letters: int
 
 
@@ -29,7 +30,7 @@ def stretches(side: Passage, spare: collections.Counter[str], others: str) -> li
     left = spare.copy()
     grams: set[str] | None = None
     found = []
-    for run in sorted(_runs(side, spare), key=len, reverse=True):
+    for run in reversed(sorted(_runs(side, spare), key=len)):
         taken = []
         for position in run:
             token = side.tokens[position]
@@ -42,12 +43,20 @@ def stretches(side: Passage, spare: collections.Counter[str], others: str) -> li
         if grams is None:
             grams = {others[start : start + GRAM] for start in range(len(others))}
         if (letters := _unexplained(spelling, grams)) >= LEAST_LETTERS:
-            found.append(Stretch(run[0], letters))
+            found.append(Stretch(_source(side, run), run, letters))
     return sorted(found, key=lambda stretch: stretch.letters, reverse=True)
 
 
 def spelling(side: Passage, spare: collections.Counter[str]) -> str:
     return "".join(filter(spare.__contains__, side.tokens))
+
+
+def _source(side: Passage, run: list[int]) -> int:
+    """A run may begin with a common word or two of the line before."""
+    letters: collections.Counter[int] = collections.Counter()
+    for position in run:
+        letters[side.sources[position]] += len(side.tokens[position])
+    return max(letters, key=lambda source: min(letters[source], LEAST_LETTERS))
 
 
 def _runs(side: Passage, spare: collections.Counter[str]) -> Iterator[list[int]]:

@@ -15,6 +15,7 @@ _NOT_LETTER = re.compile(r"[\W\d_]+")
 # Accents, Hebrew and Arabic vowel points, and the marks that a text layer leaves where it breaks a word.
 _MARKS = re.compile(r"[\u00ad\u02b0-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u200b-\u200f\ufffe]+")
 _SMALL_DIGITS = re.compile(r"[²³¹\u2070-\u2089]+|[¼-¾\u2150-\u215e]")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _TAG = re.compile(
     r"</?(?:table|thead|tbody|tfoot|tr|td|th|caption|colgroup|col|br|hr|p|div|span|center|sup|sub|b|i|u|s|em|strong"
     r"|del|ins|mark|small|code|pre|ul|ol|li|a|img|h[1-6])(?:\s[^<>]{0,300})?/?>"
@@ -26,7 +27,9 @@ _MATHS = re.compile(
     r"\$\$[^$]+\$\$|\$[^$\s](?:[^$\n]*[^$\s\\])?\$(?!\d)"
     r"|\\\((?:[^\\]|\\[^()])*+\\\)|\\\[(?:[^\\]|\\[^\[\]])*+\\\]"
 )
-_COMMAND = re.compile(r"\\(?:begin|end)\{\w+\*?\}(?:\{[lcr| ]+\})?|\\[a-zA-Z]+")
+_COMMAND = re.compile(r"\\(?:begin|end)\{\w+\*?\}(?:\{[lcr| ]+\})?|\\([a-zA-Z]+)")
+_GREEK = {unicodedata.name(chr(code)).split()[-1].lower(): chr(code) for code in range(ord("α"), ord("ω") + 1)}
+_GREEK["lambda"] = _GREEK["lamda"]
 
 
 def fold(text: str) -> str:
@@ -34,7 +37,8 @@ def fold(text: str) -> str:
         return text.lower()
     # Spaced out first, or 10² would become 102.
     spaced = _SMALL_DIGITS.sub(r" \g<0> ", text)
-    return _MARKS.sub("", unicodedata.normalize("NFKD", spaced)).casefold()
+    bare = _MARKS.sub("", unicodedata.normalize("NFKD", spaced))
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), bare).casefold()
 
 
 def letters(text: str) -> str:
@@ -69,5 +73,10 @@ def split_maths(markdown: str) -> list[tuple[str, bool]]:
     return [*pieces, (markdown[start:], False)]
 
 
-def without_commands(latex: str) -> str:
-    return _COMMAND.sub(" ", latex.replace("{,}", ",").replace("{.}", "."))
+def split_commands(latex: str) -> tuple[str, list[str]]:
+    """The text without its LaTeX commands, and what they may print: `\\sin` its name, `\\alpha` its letter."""
+    if "\\" not in latex and "{" not in latex:
+        return latex, []
+    names = [name.lower() for name in _COMMAND.findall(latex) if name]
+    text = _COMMAND.sub(" ", latex.replace("{,}", ",").replace("{.}", "."))
+    return text, [_GREEK.get(name.removeprefix("var"), name) for name in names]
