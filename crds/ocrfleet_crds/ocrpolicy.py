@@ -5,21 +5,22 @@ from typing import Literal
 import pydantic
 
 from ocrfleet_crds import catalog
+from ocrfleet_crds.duration import Duration
 from ocrfleet_crds.schema import Schema
 
 Objective = Literal["cost", "latency", "accuracy"]
 
-_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60}
-
 
 class OCRPolicySpec(Schema):
+    """What to optimise, and within which bounds."""
+
     objective: Objective = "cost"
     """What to optimise: cost (the cheapest route that suits the page), latency (the earliest expected finish) or
     accuracy (the best-scoring route)."""
     min_accuracy: float | None = pydantic.Field(default=None, ge=0, le=100)
     """Use only routes with at least this score: olmOCR-bench points, or your calibrated score. A route with no score
     meets no floor."""
-    max_latency: str | None = pydantic.Field(default=None, pattern=r"^[0-9]+(\.[0-9]+)?(ms|s|m)$", max_length=16)
+    max_latency: Duration | None = None
     """Prefer routes that are expected to finish a page within this time, such as 10s or 4500ms. It is not a
     time-out."""
     allowed_models: list[str] | None = pydantic.Field(default=None, min_length=1, max_length=64)
@@ -31,13 +32,6 @@ class OCRPolicySpec(Schema):
     allow_stand_in: bool | None = None
     """Let a warm model serve while the chosen one is cold or swamped. By default it may, unless the objective is
     accuracy."""
-
-    @property
-    def max_latency_seconds(self) -> float | None:
-        if self.max_latency is None:
-            return None
-        number = self.max_latency.rstrip("ms")
-        return float(number) * _SECONDS_IN[self.max_latency.removeprefix(number)]
 
 
 BUILT_IN = {
