@@ -9,6 +9,7 @@ OcrError
 ├── TooLargeError              413
 ├── UnsupportedDocumentError   415
 ├── UnreadableDocumentError    422   empty, damaged, locked, a missing font, too slow to render
+├── InvalidOptionsError        422
 ├── UnmeetablePolicyError      422
 ├── OverloadedError            429
 └── UnavailableError           503   no engine, no database, shutting down
@@ -61,6 +62,10 @@ class UnsupportedDocumentError(OcrError):
 
 class UnreadableDocumentError(OcrError):
     status, type = 422, "unreadable_document"
+
+
+class InvalidOptionsError(OcrError):
+    status, type = 422, "invalid_request"
 
 
 class UnmeetablePolicyError(OcrError):

@@ -1,10 +1,12 @@
 """What a caller can ask of a reading, whichever way they come in. Names are Mistral's where it has one."""
 
+from pathlib import Path
 from typing import Literal
 
 import pydantic
 
 from ocrfleet_crds import catalog, ocrpolicy
+from ocrfleet_gateway.pages.source import Source
 
 
 class LayoutOptions(pydantic.BaseModel, use_attribute_docstrings=True):
@@ -28,13 +30,19 @@ class LayoutOptions(pydantic.BaseModel, use_attribute_docstrings=True):
     """Add confidence scores, from the engine's token probabilities."""
 
 
-class ReadOptions(LayoutOptions):
+class Unlocking(pydantic.BaseModel, use_attribute_docstrings=True):
+    password: pydantic.SecretStr | None = None
+    """Opens a locked PDF."""
+
+    def source(self, path: Path) -> Source:
+        return Source(path, self.password.get_secret_value() if self.password else None)
+
+
+class ReadOptions(LayoutOptions, Unlocking):
     model: str = "balanced"
     """A policy (`fast`, `balanced`, `accurate` or an `OCRPolicy`), or a model to pin."""
     pages: list[pydantic.NonNegativeInt] | str | None = None
     """Pages to read, counted from 0: a list, or ranges such as `0,2-4`. By default, all."""
-    password: pydantic.SecretStr | None = None
-    """Opens a locked PDF."""
     mode: catalog.Mode | None = None
     """`grounding` gives labelled boxes and is the default on models that have it; `plain` gives only Markdown."""
     resolution: catalog.Resolution | None = None

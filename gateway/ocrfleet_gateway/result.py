@@ -8,6 +8,7 @@ from typing import Literal
 import pydantic
 
 from ocrfleet_crds import catalog
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.geometry import Box
 
 BlockType = Literal[
@@ -125,6 +126,10 @@ class Problem(_Part):
     code: str
     message: str
 
+    @classmethod
+    def of(cls, error: errors.OcrError) -> "Problem":
+        return cls(type=error.type, code=error.code, message=error.message)
+
 
 class Page(_Part):
     index: int
@@ -149,7 +154,37 @@ class UsageInfo(_Part):
     doc_size_bytes: int | None = None
 
 
-class OcrResponse(_Part):
+class Summary(_Part):
     model: str
+    """The policy, or the pinned model. Each page's route names the model that read it."""
     usage_info: UsageInfo
+
+
+class OcrResponse(Summary):
     pages: list[Page]
+
+
+class PlannedPage(_Part):
+    index: int
+    status: Literal["ok", "blank", "failed"] = "ok"
+    route: Route | None = None
+    warnings: list[str] = []
+    error: Problem | None = None
+
+
+class Plan(_Part):
+    model: str
+    estimated_gpu_seconds: float
+    """For a first reading of every page. Escalations come on top."""
+    pages: list[PlannedPage]
+
+
+class ErrorResponse(Problem):
+    object: Literal["error"] = "error"
+    param: str | None = None
+    pages: list[Page] | None = None
+    """Every page, read or not, when some could not be read."""
+
+    @classmethod
+    def of(cls, error: errors.OcrError, pages: list[Page] | None = None) -> "ErrorResponse":
+        return cls(type=error.type, code=error.code, message=error.message, param=error.param, pages=pages)

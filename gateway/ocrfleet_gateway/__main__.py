@@ -1,0 +1,3 @@
+from ocrfleet_gateway.cli.main import main
+
+main()

@@ -1,0 +1,23 @@
+"""The FastAPI application."""
+
+from importlib import metadata
+
+import fastapi
+
+from ocrfleet_gateway.api import failures, models, ocr, openapi, probes
+from ocrfleet_gateway.api.services import Services
+
+
+def create(services: Services) -> fastapi.FastAPI:
+    app = fastapi.FastAPI(
+        title="ocrfleet",
+        version=metadata.version("ocrfleet"),
+        summary="PDFs and images in, Markdown and labelled boxes out. Mistral's OCR API, with extra fields.",
+        redoc_url=None,
+    )
+    app.state.services = services
+    for routes in (ocr, models, probes):
+        app.include_router(routes.router)
+    failures.install(app)
+    openapi.install(app)
+    return app

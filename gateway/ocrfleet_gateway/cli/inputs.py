@@ -1,0 +1,46 @@
+"""Finds the files that a command was pointed at, and gives each a result name of its own."""
+
+import collections
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ocrfleet_gateway import errors
+
+# What file managers leave behind, besides hidden files.
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+def find(paths: Sequence[Path], *, skip: Path | None = None) -> dict[Path, Path]:
+    """Each file, with its place relative to the folder that holds them all. `skip` is a folder not to look into."""
+    for path in paths:
+        if not path.exists():
+            raise errors.NotFoundError(f"{path} does not exist; check the path.")
+    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in paths]  # noqa: PTH100 (keeps links)
+    root = os.path.commonpath(folders)
+    places: dict[Path, Path] = {}
+    for path in paths:
+        for file in _walk(path, skip and skip.resolve(), set()) if path.is_dir() else [path]:
+            places.setdefault(Path(os.path.relpath(file, root)), file)
+    if not places:
+        raise errors.NotFoundError(f"There is no file in {', '.join(map(str, paths))}; name a folder with documents.")
+    return {file: place for place, file in places.items()}
+
+
+def result_names(places: dict[Path, Path], suffix: str) -> dict[Path, Path]:
+    """`a.pdf` becomes `a.md`; beside an `a.png`, it becomes `a.pdf.md`. Letter case tells no two names apart."""
+    names = {file: place.with_name(place.stem + suffix) for file, place in places.items()}
+    for longer_name in (lambda place, _: place.name, lambda place, number: f"{place.name}-{number}"):
+        claims = collections.Counter(str(name).casefold() for name in names.values())
+        for number, (file, place) in enumerate(places.items(), 1):
+            if claims[str(names[file]).casefold()] > 1:
+                names[file] = place.with_name(longer_name(place, number) + suffix)
+    return names
+
+
+def _walk(folder: Path, skip: Path | None, above: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above or (above and real == skip):
+        return
+    for entry in sorted(folder.iterdir()):
+        if not entry.name.startswith(".") and entry.name.casefold() not in _CLUTTER:
+            yield from _walk(entry, skip, above | {real}) if entry.is_dir() else [entry]

@@ -1,0 +1,128 @@
+"""What `ocrfleet read` does: one file to stdout, or many into a folder."""
+
+import contextlib
+import dataclasses
+import shutil
+import sys
+import tempfile
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from ocrfleet_gateway import errors, result, spool, window
+from ocrfleet_gateway.cli import console, inputs
+from ocrfleet_gateway.cli.output_folder import OutputFolder
+from ocrfleet_gateway.cli.readers import Reader
+from ocrfleet_gateway.export import formats
+from ocrfleet_gateway.options import ReadOptions
+
+Connection = contextlib.AbstractAsyncContextManager[Reader]
+
+# Each document at work holds a file or two open.
+_MOST_DOCUMENTS_AT_ONCE = 200
+_NOTHING_WILL_WORK = ("engine_unreachable", "gateway_unreachable", "invalid_key", "unauthorized", "model_not_found")
+
+
+@dataclasses.dataclass(frozen=True)
+class Order:
+    options: ReadOptions
+    format: formats.Format
+    export: formats.ExportOptions
+
+
+async def to_stdout(connection: Connection, order: Order, path: Path) -> None:
+    inputs.find([path])
+    async with connection as reader, contextlib.AsyncExitStack() as stack:
+        with console.progress_bar() as bar:
+            task = bar.add_task(console.printable(path.name), total=None)
+            collected = await stack.enter_async_context(
+                _collect(reader, order, path, lambda total: bar.update(task, total=total, advance=1))
+            )
+        if (error := collected.error) and not order.options.allow_partial:
+            if order.format is formats.Format.JSON:
+                sys.stdout.buffer.writelines(collected.json(result.ErrorResponse.of(error)))
+            raise error
+        # Exporters may seek, and a pipe cannot.
+        out = cast(BinaryIO, stack.enter_context(tempfile.SpooledTemporaryFile(spool.IN_MEMORY_BYTES)))  # noqa: SIM115
+        await _export(reader, order, path, collected, out)
+        out.seek(0)
+        shutil.copyfileobj(out, sys.stdout.buffer)
+
+
+async def to_folder(connection: Connection, order: Order, paths: list[Path], out: Path, engines: str) -> bool:
+    """Returns whether every file was read. `engines` describes the fleet, since another gives other results."""
+    wanted = f"{order.options.model_dump_json(exclude={'allow_partial', 'cache', 'password', 'priority'})} {engines}"
+    places = inputs.find(paths, skip=out)
+    folder = OutputFolder(out, f"{wanted} {order.format} {order.export.model_dump_json()}")
+    names = inputs.result_names(
+        {file: place for file, place in places.items() if not folder.wrote(file)}, order.format.suffix
+    )
+    to_do = [file for file, name in names.items() if not file.exists() or not folder.has(name, folder.stamp(file))]
+    read, failed = 0, 0
+    if to_do:
+        async with connection as reader, contextlib.aclosing(_read_all(reader, order, folder, names, to_do)) as ends:
+            async for file, error in ends:
+                read, failed = read + (error is None), failed + (error is not None)
+                if error:
+                    console.say(f"{file}: {error.message}", "red")
+                if error and error.code in _NOTHING_WILL_WORK:
+                    break
+    counts = {
+        "read": read,
+        "already done": len(names) - len(to_do),
+        "failed": failed,
+        "not tried": len(to_do) - read - failed,
+    }
+    console.say(", ".join(f"{count} {what}" for what, count in counts.items() if count) + f". Results are in {out}.")
+    return read == len(to_do)
+
+
+async def _read_all(
+    reader: Reader, order: Order, folder: OutputFolder, names: dict[Path, Path], files: list[Path]
+) -> AsyncGenerator[tuple[Path, errors.OcrError | None]]:
+    with console.progress_bar() as bar:
+        files_done, pages_done = bar.add_task("files", total=len(files)), bar.add_task("pages", total=None)
+
+        async def read_one(file: Path, _: window.StepAside) -> tuple[Path, errors.OcrError | None]:
+            try:
+                stamp = folder.stamp(file)
+                folder.check_spares(file, names[file])
+                async with _collect(reader, order, file, lambda _: bar.advance(pages_done)) as collected:
+                    if (error := collected.error) and not order.options.allow_partial:
+                        return file, error
+                    with folder.write(names[file], None if error else stamp) as out:
+                        await _export(reader, order, file, collected, out)
+            except errors.OcrError as refusal:
+                return file, refusal
+            except OSError as fault:
+                return file, errors.OcrError(f"{fault.strerror}: {fault.filename or names[file]}.")
+            finally:
+                bar.advance(files_done)
+            return file, None
+
+        at_once = min(reader.capacity, _MOST_DOCUMENTS_AT_ONCE)
+        async with contextlib.aclosing(window.in_order(files, read_one, starting=at_once, ahead=len(files))) as ends:
+            async for end in ends:
+                yield end
+
+
+@contextlib.asynccontextmanager
+async def _collect(
+    reader: Reader, order: Order, path: Path, on_page: Callable[[int], None]
+) -> AsyncIterator[spool.Spool]:
+    async with reader.read(path, order.options) as reading:
+        with spool.Spool(reading.summary) as collected:
+            async for page in reading.pages:
+                collected.add(page)
+                on_page(reading.summary.usage_info.pages_processed)
+                failure = [page.error.message] if page.error and order.options.allow_partial else []
+                for warning in (*page.warnings, *failure):
+                    console.say(f"{path}, page {page.index + 1}: {warning}", "yellow")
+            yield collected
+
+
+async def _export(reader: Reader, order: Order, path: Path, collected: spool.Spool, out: BinaryIO) -> None:
+    source = order.options.source(path)
+    await collected.export(
+        order.format, out, options=order.export, name=path.name, source=source, renderer=reader.renderer
+    )

@@ -1,0 +1,83 @@
+"""What an administrator can set. Each field is a command-line option and an `OCRFLEET_*` variable, and its docstring
+is the option's help."""
+
+from pathlib import Path
+
+import pydantic
+
+from ocrfleet_gateway.pages.source import MEGABYTE, Limits
+
+# Mistral's clients give up at 300 s.
+COLD_WAIT_SECONDS = 280
+IDLE_SECONDS = 60
+MAX_QUEUED_PAGES = 20_000
+
+
+class Settings(pydantic.BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
+    pass
+
+
+class FleetSettings(Settings, title="Engines"):
+    backend: list[str] = pydantic.Field(default=[], json_schema_extra={"metavar": "[MODEL=]URL"})
+    """A running OpenAI-compatible server. MODEL is a catalog name or an OCRModel from --config. Repeatable."""
+    launch: list[str] = pydantic.Field(default=[], json_schema_extra={"metavar": "MODEL"})
+    """Start vLLM here for this model, with the arguments that the operator would use. Repeatable."""
+    config: list[Path] = []
+    """A file of OCRModel and OCRPolicy manifests. Repeatable."""
+    backend_api_key: pydantic.SecretStr | None = None
+    """The key that the backends ask for."""
+    max_in_flight: int | None = pydantic.Field(default=None, ge=1, le=1024)
+    """Pages that one engine reads at once. By default, what fits a 24 GB card."""
+    idle_timeout: float = pydantic.Field(default=IDLE_SECONDS, gt=0)
+    """Seconds that an engine may produce nothing before its pages are tried elsewhere."""
+    cold_wait: float = pydantic.Field(default=COLD_WAIT_SECONDS, ge=0)
+    """Seconds that a request waits for a model that is starting."""
+
+
+class LimitSettings(Settings, title="Limits"):
+    max_file_mb: float = pydantic.Field(default=Limits.file_bytes / MEGABYTE, gt=0)
+    """The largest file."""
+    max_pages: int = pydantic.Field(default=Limits.pages, ge=1)
+    """The most pages in a document."""
+    max_megapixels: float = pydantic.Field(default=Limits.source_megapixels, gt=0)
+    """The largest source image."""
+    render_timeout: float = pydantic.Field(default=Limits.render_seconds, gt=0)
+    """Seconds allowed for drawing one page."""
+    render_memory_mb: int = pydantic.Field(default=Limits.worker_memory_bytes // MEGABYTE, ge=256)
+    """Memory allowed for drawing one page."""
+    render_workers: int | None = pydantic.Field(default=None, ge=1)
+    """Processes that draw pages. By default, one for each CPU, up to 8."""
+    max_queued_pages: int = pydantic.Field(default=MAX_QUEUED_PAGES, ge=1)
+    """Accepted pages not yet read, past which requests get 429."""
+    cache_mb: int = pydantic.Field(default=32, ge=0)
+    """Memory for readings of pages that may come again."""
+
+    @property
+    def documents(self) -> Limits:
+        return Limits(
+            file_bytes=round(self.max_file_mb * MEGABYTE),
+            pages=self.max_pages,
+            source_megapixels=self.max_megapixels,
+            render_seconds=self.render_timeout,
+            worker_memory_bytes=self.render_memory_mb * MEGABYTE,
+        )
+
+
+class ClusterSettings(Settings, title="In a cluster"):
+    namespace: str | None = None
+    """Take models and policies from this Kubernetes namespace."""
+    operator_url: str | None = None
+    """Where to report demand."""
+    operator_token: pydantic.SecretStr | None = None
+    """The token shared with the operator."""
+
+
+class ServerSettings(Settings, title="Server"):
+    host: str = "127.0.0.1"
+    """The address to listen on. Any but loopback needs --api-keys or --trust-proxy."""
+    port: int = pydantic.Field(default=8080, ge=0, le=65535)
+    """The API's port."""
+    api_keys: Path | None = None
+    """A file with one tenant:key a line. Changes apply without a restart."""
+    trust_proxy: bool = False
+    """Serve without keys, because a proxy in front checks callers."""
