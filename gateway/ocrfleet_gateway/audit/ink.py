@@ -1,38 +1,52 @@
-"""Finds print that none of a reading's boxes covers."""
+"""Finds print in a page's ink: outside a reading's boxes, and inside its pictures."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from ocrfleet_gateway.audit import layout
+from ocrfleet_gateway.audit import layout, margins
 from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.pages.facts import INK_GRID, PageFacts
 
-# Of 255. A cell with less holds a speck; one with more is a photograph or a scanner's black edge.
+# Of 255. A cell with less holds a speck, and one with more a dark texture.
 PRINT = range(12, 170)
+# Rules and frames are a cell or two thick. A block of print is at least this many rows and columns.
+BLOCK = (3, 3)
 # About two lines of a column.
 LEAST_CELLS = 100
-
-
-def inked(facts: PageFacts) -> layout.Grid:
-    if not facts.ink:
-        return layout.paint([])
-    ink = np.frombuffer(facts.ink, dtype=np.uint8).reshape(INK_GRID, INK_GRID)
-    return (ink >= PRINT.start) & (ink < PRINT.stop)
+# A line of a few words, in rows and columns.
+LINE = (1, 10)
+# Small print has about this many.
+LETTERS_PER_CELL = 1
 
 
 def uncovered_share(boxes: Sequence[Box], facts: PageFacts) -> float:
     """The share of the page's print that lies outside the boxes; 0 when it is too little to be a block."""
-    ink = inked(facts)
-    left = ink & layout.BODY & ~layout.paint(boxes, pad=1)
+    ink = _inked(facts)
+    left = ink & layout.paint([margins.body(facts)]) & ~layout.paint(boxes, pad=1)
     if not facts.scanned:
         left &= ~layout.paint(facts.pictures, pad=1)
-    # Rules and frames are a cell or two thick, and print is thicker.
-    tall = left[:-2] & left[1:-1] & left[2:]
-    cores = tall[:, :-2] & tall[:, 1:-1] & tall[:, 2:]
-    blocks = np.zeros_like(left)
-    for row, column in itertools.product(range(3), repeat=2):
-        blocks[row : row + len(cores), column : column + len(cores)] |= cores
-    cells = int(np.count_nonzero(blocks))
-    return min(cells / int(np.count_nonzero(ink)), 1) if cells >= LEAST_CELLS else 0
+    cells = _cells_in_patches(left, *BLOCK) if np.count_nonzero(left) >= LEAST_CELLS else 0
+    return cells / int(np.count_nonzero(ink)) if cells >= LEAST_CELLS else 0
+
+
+def letters_in_pictures(facts: PageFacts) -> int:
+    """How much text the page's pictures could hold, beyond what the layer has."""
+    pictured = layout.paint(facts.pictures) & ~layout.paint(line.box for line in facts.lines)
+    return LETTERS_PER_CELL * _cells_in_patches(_inked(facts) & pictured, *LINE)
+
+
+def _inked(facts: PageFacts) -> layout.Grid:
+    ink = np.frombuffer(facts.ink or bytes(INK_GRID**2), dtype=np.uint8).reshape(INK_GRID, INK_GRID)
+    return (ink >= PRINT.start) & (ink < PRINT.stop)
+
+
+def _cells_in_patches(grid: layout.Grid, rows: int, columns: int) -> int:
+    """How many cells belong to a full rectangle of this size."""
+    height, width = INK_GRID - rows + 1, INK_GRID - columns + 1
+    shifts = [np.s_[row : row + height, column : column + width] for row, column in np.ndindex(rows, columns)]
+    corners = np.logical_and.reduce([grid[shift] for shift in shifts])
+    patches = np.zeros_like(grid)
+    for shift in shifts:
+        patches[shift] |= corners
+    return int(np.count_nonzero(patches))

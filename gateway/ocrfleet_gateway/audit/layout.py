@@ -1,4 +1,4 @@
-"""Where things are on the page: its margins, its pictures, and the ink that no box covers."""
+"""Boxes on the grid of a page's ink, where unions and overlaps are cheap."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,14 +6,11 @@ import numpy as np
 import numpy.typing as npt
 
 from ocrfleet_gateway.geometry import SCALE, Box
-from ocrfleet_gateway.pages.facts import INK_GRID, TextLine
+from ocrfleet_gateway.pages.facts import INK_GRID
 
 Grid = npt.NDArray[np.bool_]
 
 CELL = SCALE // INK_GRID
-# Running heads, page numbers and stamps are this close to an edge. Models may leave them out.
-MARGIN = 90
-SIDE_MARGIN = 70
 
 
 def cells(box: Box, pad: int = 0) -> tuple[slice, slice]:
@@ -29,9 +26,6 @@ def paint(boxes: Iterable[Box], pad: int = 0) -> Grid:
     for box in boxes:
         grid[cells(box, pad)] = True
     return grid
-
-
-BODY = paint([Box(SIDE_MARGIN, MARGIN, SCALE - SIDE_MARGIN, SCALE - MARGIN)])
 
 
 class Cover:
@@ -51,11 +45,3 @@ class Cover:
 
     def touches(self, box: Box) -> bool:
         return self._share(box) >= 0.4
-
-
-def margin_lines(lines: Sequence[TextLine]) -> set[int]:
-    return {
-        index
-        for index, (_, box) in enumerate(lines)
-        if box.y2 <= MARGIN or box.y1 >= SCALE - MARGIN or box.x2 <= SIDE_MARGIN or box.x1 >= SCALE - SIDE_MARGIN
-    }

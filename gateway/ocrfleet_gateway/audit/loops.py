@@ -40,13 +40,15 @@ PROSE_SHARE = 0.35
 SPENT_SHARE = 0.9
 # Rulers and axes count along one line too, but not this far.
 LONGEST_COUNT = 48
+# So few different numbers are part of what is repeated.
+FEW_NUMBERS = 8
 
 _MARKER = re.compile(r"!\[[\w+ ]{1,24}\]\([\d, ]{1,24}\)")
 _MARKUP = re.compile(rf"{_MARKER.pattern}|</?[a-z]{{1,8}}(?: [^<>]{{0,60}})?>|&\w{{2,6}};")
 _OPEN_MARKUP = re.compile(r"(?:(?:<|!\[)[^<>)]{0,60}|!)\Z")
 _TABLE = re.compile(r"</?t[dhr]\b|\n\||\|\n")
-_WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
-_NUMBER = re.compile(r"\d{1,15}")
+_WORD = re.compile(r"(?<![\\\w])[^\W_]{2,}")
+_NUMBER = re.compile(r"[0-9]{1,15}")
 _OWN_TOKEN = re.compile(r"\d|[^\w\s]+")
 
 
@@ -62,7 +64,7 @@ class LoopWatch:
         self._printed = printed
         self._patient = patient
         self._pending = ""
-        self._letters = ""
+        self._letters = self._digits = ""
         self._tokens = 0.0
         self._stale_tokens = 0.0
         self._stale: collections.deque[str] = collections.deque(maxlen=4 * JUDGED_CHUNKS)
@@ -82,7 +84,9 @@ class LoopWatch:
         return self._looping
 
     def _take(self, chunk: str) -> bool:
-        letters, tokens = _letters(chunk), _tokens(chunk)
+        text = _MARKUP.sub(" ", chunk)
+        letters, tokens = words.letters(text), _tokens(chunk)
+        self._digits += "".join(_NUMBER.findall(text))
         self._letters += letters
         self._tokens += tokens
         if letters and not self._seen(self._letters[-max(len(letters), PROBE) :], times=2):
@@ -95,7 +99,7 @@ class LoopWatch:
             return False
         overrun = self._tokens > self._capacity
         if overrun and self._stale_tokens > (PATIENT_TOKENS if self._patient else STRUCTURE_TOKENS):
-            return _predictable(_numbers("".join(self._stale)))
+            return self._numbers_follow("".join(self._stale))
         if self._patient:
             return False
         stretch = "".join(list(self._stale)[-JUDGED_CHUNKS:])
@@ -122,7 +126,7 @@ class LoopWatch:
         else:
             # Two copies on a page are common (a receipt, a ticket), so it takes a third.
             looping = by_default and self._seen(self._letters[-4 * PROBE :], times=3)
-        return looping and _predictable(_numbers(stretch))
+        return looping and self._numbers_follow(stretch)
 
     def _is_prose(self, stretch: str) -> bool:
         text = _MARKUP.sub("", stretch)
@@ -133,27 +137,31 @@ class LoopWatch:
         return bool(self._printed) or statistics.mean(lines) >= PROSE_LINE_LETTERS
 
     def _counts_on(self, stretch: str) -> bool:
-        """A count along one line, as in `[14], [15], [16]`."""
-        numbers = _numbers(stretch.rpartition("\n")[2])
-        if len(numbers) < LONGEST_COUNT or len(set(numbers)) < LONGEST_COUNT or not _predictable(numbers):
+        """Numbers that count or repeat along one line, as in `[14], [15], [16]`, outside a matrix."""
+        line = stretch.rpartition("\n")[2]
+        numbers = _NUMBER.findall(_MARKUP.sub(" ", line))
+        if len(numbers) < LONGEST_COUNT or "&" in line or not _in_steps(numbers):
             return False
-        return not set(numbers[-8:-1]) <= self._printed_numbers
+        return "".join(numbers[-LONGEST_COUNT:]) not in self._printed_digits
+
+    def _numbers_follow(self, stretch: str) -> bool:
+        """Whether the numbers repeat or count. Those of a real statement or log do neither, whatever its words do."""
+        numbers = _NUMBER.findall(_MARKUP.sub(" ", stretch))
+        if len(set(numbers)) <= FEW_NUMBERS or _in_steps(numbers):
+            return True
+        return self._digits[-MEMORY:].count(self._digits[-2 * PROBE :]) > 1
 
     @functools.cached_property
     def _printed_letters(self) -> str:
         return words.letters(self._printed)
 
     @functools.cached_property
-    def _printed_numbers(self) -> set[int]:
-        return set(_numbers(self._printed))
+    def _printed_digits(self) -> str:
+        return "".join(_NUMBER.findall(self._printed))
 
 
 def _letters(text: str) -> str:
     return words.letters(_MARKUP.sub("", text))
-
-
-def _numbers(text: str) -> list[int]:
-    return [int(number) for number in _NUMBER.findall(_MARKUP.sub(" ", text))]
 
 
 def _probes(letters: str) -> list[str]:
@@ -165,13 +173,11 @@ def _tokens(text: str) -> float:
     return len(text.encode(errors="replace")) / 4 + 0.75 * len(_OWN_TOKEN.findall(text))
 
 
-def _predictable(numbers: list[int]) -> bool:
-    """Whether the numbers repeat or count. Those of a real statement or log do neither, whatever the words do."""
-    if len(set(numbers)) <= max(8, len(numbers) // 8):
-        return True
-    values = np.array(numbers)
+def _in_steps(numbers: list[str]) -> bool:
+    """Whether each number is a fixed step (or none) from the one a fixed distance before it."""
+    values = np.array(numbers, dtype=np.int64)
     for period in range(1, min(len(values) // 3, 64) + 1):
         steps = values[period:] - values[:-period]
-        if np.mean(steps[period:] == steps[:-period]) >= 0.75:
+        if np.count_nonzero(steps[period:] == steps[:-period]) >= 0.75 * (len(steps) - period):
             return True
     return False

@@ -4,6 +4,9 @@ import itertools
 import re
 from collections.abc import Sequence
 
+# Longer than any account number.
+MOST_DIGITS = 40
+
 _COMMA_GROUPS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 # One point before three digits may be a decimal point, and to lose that is a fault.
 _POINT_GROUPS = re.compile(r"[1-9]\d{0,2}\.\d{3}(?:(?:\.\d{3})+|(?:\.\d{3})*,\d+)")
@@ -12,6 +15,12 @@ _MARK = re.compile(r"[.,]")
 
 def digits(number: str) -> str:
     return number.replace(",", "").replace(".", "")
+
+
+def variants(number: str) -> list[str]:
+    """Two numbers share one of these when at most one digit was changed, lost or added."""
+    bare = digits(number)[:MOST_DIGITS]
+    return [bare, *(bare[:cut] + bare[cut + 1 :] for cut in range(len(bare)))]
 
 
 def same(one: Sequence[str], other: Sequence[str]) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ocrfleet_gateway import reading
-from ocrfleet_gateway.audit import layout, words
+from ocrfleet_gateway.audit import layout, margins, words
 from ocrfleet_gateway.grounding import labels
 from ocrfleet_gateway.pages.facts import PageFacts
 
@@ -23,6 +23,8 @@ class Role(enum.Enum):
     """A text layer spells and orders a formula in its own way."""
     optional = enum.auto()
     """Margins and the insides of pictures: the other side may have it or not."""
+    generated = enum.auto()
+    """The model's own words, about a picture."""
 
 
 @dataclasses.dataclass(slots=True)
@@ -47,11 +49,13 @@ class Passage:
 def printed(facts: PageFacts, segments: Sequence[reading.Segment]) -> Passage:
     pictures = [*facts.pictures, *(s.box for s in segments if s.box and labels.is_generated(s.label))]
     pictured = layout.Cover(pictures)
-    margins = layout.margin_lines(facts.lines)
+    marginal = margins.lines(facts)
     passage = Passage()
     for index, line in enumerate(facts.lines):
         tokens = words.tokens(line.text)
-        optional = index in margins or (len(tokens) < SENTENCE_WORDS and pictured.holds(line.box))
+        optional = (
+            index in marginal or _is_pattern(tokens) or (len(tokens) < SENTENCE_WORDS and pictured.holds(line.box))
+        )
         role = Role.optional if optional else Role.maths if _is_formula(line.text, tokens) else Role.text
         passage.add(line.text, tokens, role, index)
     return passage
@@ -61,17 +65,26 @@ def read(segments: Iterable[tuple[int, reading.Segment]], facts: PageFacts) -> P
     pictured = layout.Cover(facts.pictures, minus=[line.box for line in facts.lines])
     passage = Passage()
     for index, segment in segments:
-        optional = labels.is_generated(segment.label) or bool(segment.box and pictured.touches(segment.box))
+        whole: Role | None = None
+        if labels.is_generated(segment.label):
+            whole = Role.generated
+        elif labels.is_margin(segment.label) or (segment.box and pictured.touches(segment.box)):
+            whole = Role.optional
         text, asides = words.split_pictures(segment.text)
         pieces = [(text, True)] if labels.kind(segment.label) is labels.Kind.FORMULA else words.split_maths(text)
         for markup, is_maths in pieces:
-            role = Role.optional if optional else Role.maths if is_maths else Role.text
+            role = whole or (Role.maths if is_maths else Role.text)
             piece, commands = words.split_commands(words.without_tags(markup))
             passage.add(piece, words.tokens(piece), role, index)
             asides += commands
         if asides:
-            passage.add("", words.tokens(" ".join(asides)), Role.optional, index)
+            passage.add("", words.tokens(" ".join(asides)), Role.generated, index)
     return passage
+
+
+def _is_pattern(tokens: list[str]) -> bool:
+    """Maps hatch their areas, and forms draw their tick boxes, with one glyph of a symbol font."""
+    return bool(tokens) and len(tokens[0]) == 1 and tokens[0].isalpha() and len(set(tokens)) == 1
 
 
 def _is_formula(text: str, tokens: list[str]) -> bool:

@@ -36,14 +36,14 @@ def stretches(side: Passage, spare: collections.Counter[str], others: str) -> li
             token = side.tokens[position]
             if left[token] > 0:
                 left[token] -= 1
-                taken.append(token)
-        spelling = "".join(taken)
+                taken.append(position)
+        spelling = "".join(side.tokens[position] for position in taken)
         if _size(spelling) < LEAST_LETTERS:
             continue
         if grams is None:
             grams = {others[start : start + GRAM] for start in range(len(others))}
         if (letters := _unexplained(spelling, grams)) >= LEAST_LETTERS:
-            found.append(Stretch(_source(side, run), run, letters))
+            found.append(Stretch(_source(side, run), taken, letters))
     return sorted(found, key=lambda stretch: stretch.letters, reverse=True)
 
 

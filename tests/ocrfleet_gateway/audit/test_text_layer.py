@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrfleet_gateway import result
+from ocrfleet_gateway.audit import layout
 from ocrfleet_gateway.audit.checks import audit
 from ocrfleet_gateway.audit.doubt import Kind
 from ocrfleet_gateway.geometry import WHOLE_PAGE, Box
@@ -24,11 +25,12 @@ INVENTED = "Researchers have long believed that migrating birds find their way b
 PICTURE = Box(100, 600, 900, 880)
 
 
-def page(*paragraphs, extra=(), **facts):
+def page(*paragraphs, extra=(), pictures=()):
     texts = [line for paragraph in paragraphs for part in paragraph.split("\n") for line in textwrap.wrap(part, 70)]
     lines = [TextLine(text, Box(100, 150 + 15 * row, 900, 162 + 15 * row)) for row, text in enumerate(texts)]
     dimensions = result.Dimensions(dpi=140, width=1190, height=1540)
-    return PageFacts(dimensions, {}, text_layer="trusted", lines=(*lines, *extra), **facts)
+    ink = (layout.paint(pictures) * 60).astype("uint8").tobytes()
+    return PageFacts(dimensions, {}, text_layer="trusted", lines=(*lines, *extra), pictures=pictures, ink=ink)
 
 
 def plain(*paragraphs):
