@@ -1,9 +1,20 @@
 """What gateways and job workers tell the operator every second, and what it answers."""
 
+import urllib.parse
+from typing import Annotated
+
 import pydantic
 
 PATH = "/v1/demand"
 INTERVAL_SECONDS = 1.0
+
+
+def _parses(url: str) -> str:
+    urllib.parse.urlsplit(url)
+    return url
+
+
+EngineUrl = Annotated[str, pydantic.AfterValidator(_parses)]
 
 
 class PoolDemand(pydantic.BaseModel, allow_inf_nan=False):
@@ -19,7 +30,7 @@ class PoolDemand(pydantic.BaseModel, allow_inf_nan=False):
     """The part of `gpu_seconds` that has a caller waiting."""
     finished_gpu_seconds: float = 0
     """All the work that has left `gpu_seconds` by being read, since the sender started. It gives the arrival rate."""
-    in_flight: dict[str, int] = {}
+    in_flight: dict[EngineUrl, int] = {}
     """Running pages by engine URL, so that the least busy pod is the one removed."""
 
 

@@ -14,7 +14,7 @@ MESSAGE = "must be a number with a unit, such as 500ms, 90s, 5m or 1h30m"
 def parse(text: object) -> float:
     if not isinstance(text, str) or not re.fullmatch(PATTERN, text):
         raise ValueError(MESSAGE)
-    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_PART, text))
+    return round(sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(_PART, text)), 3)
 
 
 def write(seconds: float) -> str:

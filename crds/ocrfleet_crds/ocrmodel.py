@@ -217,6 +217,7 @@ class State(enum.StrEnum):
     WEIGHTS_REFUSED = "WeightsRefused"
     OUT_OF_MEMORY = "OutOfMemory"
     CRASHING = "Crashing"
+    NOT_READY = "NotReady"
     INVALID_SPEC = "InvalidSpec"
     APPLY_FAILED = "ApplyFailed"
 

@@ -6,11 +6,13 @@ from kubernetes.utils import quantity
 
 # The API server stores these in a canonical form: 0.5 comes back as 500m.
 _QUANTITY_MAPS = {"requests", "limits"}
+# These are owned whole, and one more key in them selects something else.
+_SELECTORS = {"selector", "podSelector", "nodeSelector"}
 
 
 def find(desired: Any, live: Any, path: tuple[str, ...] = ()) -> str | None:
     """The path of the first field that differs."""
-    if isinstance(desired, dict) and isinstance(live, dict):
+    if isinstance(desired, dict) and isinstance(live, dict) and _SELECTORS.isdisjoint(path[-1:]):
         pairs = [(key, value, live.get(key)) for key, value in desired.items()]
     elif isinstance(desired, list) and isinstance(live, list) and _has_names(desired):
         by_name = [(item, [other for other in live if other.get("name") == item["name"]]) for item in desired]

@@ -16,7 +16,7 @@ RELIST_SECONDS = 30
 # Lets a flurry of events share one pass.
 _REST_SECONDS = 0.1
 # Far longer than a pass in which every call times out.
-_STUCK_SECONDS = 180
+STUCK_SECONDS = 180
 
 
 class Loop:
@@ -30,7 +30,7 @@ class Loop:
     @property
     def is_alive(self) -> bool:
         """An API server that is away does not count against it: a restart would not bring that back."""
-        return time.monotonic() - self._turned_at < _STUCK_SECONDS
+        return time.monotonic() - self._turned_at < STUCK_SECONDS
 
     def wake(self) -> None:
         self._woken.set()

@@ -62,7 +62,7 @@ def for_models(
     for model in models:
         (claim, reason, memory), replicas = wishes[model.name], counts[model.name]
         has_pods_to_lose = model.count(Phase.READY) + model.count(Phase.LOADING) > 0
-        pin = pinning.choose(model.name, model.spec, settings, running=model.deployment if has_pods_to_lose else None)
+        pin = pinning.choose(model.newest, running=model.deployment if has_pods_to_lose else None)
         floor = rollout.floor(
             model.pods,
             is_rolling=model.is_rolling_to(pin.template_hash),

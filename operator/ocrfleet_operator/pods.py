@@ -87,6 +87,8 @@ def read(raw: kube.Object, *, now: float, startup_timeout: float) -> EnginePod:
         retrying = "running" in container.get("state", {}) and container["restartCount"] <= _FORGIVEN_RESTARTS
         loading = (trouble is None or retrying) and now - placed_at <= startup_timeout
         phase = Phase.LOADING if loading else Phase.FAILING
+        if not loading and not trouble:
+            trouble = Trouble(State.NOT_READY, f"Pod {name} is not ready. See `kubectl describe pod {name}`.")
 
     return EnginePod(
         name=name,
@@ -109,7 +111,7 @@ def _amounts(container: kube.Object) -> list[kube.Object]:
 def _placement_trouble(scheduled: kube.Object, lacking: frozenset[str]) -> Trouble | None:
     if scheduled.get("reason") != "Unschedulable":
         return None
-    said = f"The scheduler says: {scheduled.get('message', '').partition(' preemption:')[0]}"
+    said = f"The scheduler says: {scheduled.get('message', '').partition('. ')[0]}."
     if gpus := sorted(resource for resource in lacking if "/" in resource):
         return Trouble(State.NO_GPU_FREE, f"No node has a free {gpus[0]}: add one, or scale another model down. {said}")
     return Trouble(State.UNSCHEDULABLE, f"No node fits: check spec.scheduling, spec.resources and the volumes. {said}")

@@ -5,19 +5,16 @@ costs nothing but time.
 """
 
 import asyncio
-import collections
 import dataclasses
 import logging
 
-import pydantic
-
-from ocrfleet_crds import kube, labels, validation
+from ocrfleet_crds import kube
 from ocrfleet_crds.demand import DemandReply, DemandReport
-from ocrfleet_crds.ocrmodel import OCRModelSpec, OCRModelStatus, State
+from ocrfleet_crds.ocrmodel import OCRModelStatus, State
 from ocrfleet_operator import plan, pods, status, store
-from ocrfleet_operator.manifests import children, names, pod
+from ocrfleet_operator.manifests import children
 from ocrfleet_operator.metrics import Metrics
-from ocrfleet_operator.observed import Observed
+from ocrfleet_operator.observed import Observed, Observer
 from ocrfleet_operator.reports import Reports
 from ocrfleet_operator.settings import Settings
 from ocrfleet_operator.writer import NameTakenError, Writer
@@ -43,6 +40,7 @@ class Reconciler:
         self._metrics = metrics
         self._writer = Writer(api, self.store, metrics)
         self._reports = Reports()
+        self._observer = Observer(self.store, self._reports, settings)
         self._memories: dict[str, plan.Memory] = {}
         self._failures: dict[str, _Failure] = {}
         self._slots: dict[str, int] = {}
@@ -57,7 +55,7 @@ class Reconciler:
         return self._reports.reply(report.sender, self._slots, now=now), has_risen
 
     async def run_pass(self, *, now: float) -> None:
-        models, unusable = self._observe(now)
+        models, unusable = self._observer.observe(now)
         silent = self._reports.missing(self.store.all(kube.POD), now=now)
         plans = plan.for_models(models, self._memories, self._settings, silent_senders=silent, now=now)
 
@@ -71,37 +69,6 @@ class Reconciler:
             *(self._refuse(resource, message, now) for resource, message in unusable),
         )
         self._metrics.show(dict(statuses), {model.name: model.demand.work for model in models}, silent=len(silent))
-
-    def _observe(self, now: float) -> tuple[list[Observed], list[tuple[kube.Object, str]]]:
-        engines = collections.defaultdict(list)
-        for raw in self.store.all(kube.POD):
-            if raw["metadata"]["labels"][labels.ROLE] == labels.Role.ENGINE and not pods.is_finished(raw):
-                engines[raw["metadata"]["labels"].get(labels.MODEL)].append(raw)
-
-        models, unusable = [], []
-        for resource in self.store.all(kube.OCR_MODEL):
-            name = resource["metadata"]["name"]
-            if "deletionTimestamp" in resource["metadata"]:
-                continue  # The garbage collector is removing its objects.
-            try:
-                spec = OCRModelSpec.from_cluster(resource["spec"])
-                pod.image(spec, self._settings)
-            except pydantic.ValidationError as error:
-                unusable.append((resource, f"{validation.explain(error.errors())}."))
-            except pod.MissingImageError as error:
-                unusable.append((resource, str(error)))
-            else:
-                models.append(
-                    Observed(
-                        resource=resource,
-                        spec=spec,
-                        status=OCRModelStatus.from_cluster(resource.get("status", {})),
-                        deployment=self.store.get(kube.DEPLOYMENT, names.child(name)),
-                        pods=[pods.read(raw, now=now, startup_timeout=spec.startup_timeout) for raw in engines[name]],
-                        demand=self._reports.total(name, now=now),
-                    )
-                )
-        return models, unusable
 
     async def _reconcile(self, model: Observed, planned: plan.Plan, now: float) -> tuple[str, OCRModelStatus]:
         failure = self._failures.get(model.name)

@@ -1,6 +1,5 @@
 """The operator's options. Each is a flag, and a variable that starts with `OCRFLEET_`."""
 
-import ipaddress
 from typing import Literal, Self
 
 import pydantic
@@ -59,6 +58,6 @@ class Settings(PodSettings, pydantic_settings.BaseSettings):
 
     @pydantic.model_validator(mode="after")
     def _require_token_off_loopback(self) -> Self:
-        if not self.operator_token and self.host != "localhost" and not ipaddress.ip_address(self.host).is_loopback:
+        if not self.operator_token and self.host not in ("127.0.0.1", "::1", "localhost"):
             raise ValueError(f"anyone who can reach {self.host} could start GPUs, so set OCRFLEET_OPERATOR_TOKEN")
         return self

@@ -34,6 +34,8 @@ class Store:
             self._entries[kind][name] = version(raw), None if deleted else raw
 
     def replace(self, kind: kube.Kind, listing: kube.Object) -> None:
+        if version(listing) < self._listed_at[kind]:
+            self._entries[kind] = {}  # The cluster was restored from a backup, and counts from there.
         listed_at = self._listed_at[kind] = version(listing)
         later = {name: entry for name, entry in self._entries[kind].items() if entry[0] > listed_at}
         # A list's items do not say what they are.

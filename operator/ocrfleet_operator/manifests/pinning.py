@@ -35,13 +35,10 @@ class Pin:
         return str(self.template["metadata"]["annotations"][TEMPLATE_HASH])
 
 
-def choose(name: str, spec: OCRModelSpec, settings: Settings, *, running: kube.Object | None) -> Pin:
-    """`running` is the model's Deployment, if it has pods worth keeping."""
+def latest(name: str, spec: OCRModelSpec, settings: Settings) -> Pin:
+    """The template as this release builds it."""
     template = pod.template(name, spec, settings)
     template["metadata"]["annotations"][TEMPLATE_HASH] = names.digest(template)
-    recorded = running["metadata"].get("annotations", {}).get(ANNOTATION) if running else None
-    if recorded and (kept := _keep(recorded, spec, settings, latest=template)):
-        return kept
     record = {
         "format": _FORMAT,
         "spec": spec.model_dump(mode="json", exclude=_NOT_IN_PODS, exclude_none=True),
@@ -52,17 +49,19 @@ def choose(name: str, spec: OCRModelSpec, settings: Settings, *, running: kube.O
     return Pin(template, spec.revision, json.dumps(record, separators=(",", ":")), is_latest=True)
 
 
-def _keep(recorded: str, spec: OCRModelSpec, settings: Settings, *, latest: kube.Object) -> Pin | None:
-    # The old inputs are parsed, not hashed, so that a field added since then takes its default on both sides.
+def choose(newest: Pin, *, running: kube.Object | None) -> Pin:
+    """`running` is the model's Deployment, if it has pods worth keeping."""
+    recorded = running["metadata"].get("annotations", {}).get(ANNOTATION) if running else None
+    if recorded is None or recorded == newest.record:
+        return newest
     try:
-        record = json.loads(recorded)
-        same_spec = _pod_fields(OCRModelSpec.from_cluster(record["spec"])) == _pod_fields(spec)
-        same_settings = PodSettings.model_validate(record["settings"]) == settings.pod_settings
-        pin = Pin(record["template"], record["revision"], recorded, is_latest=record["template"] == latest)
-        return pin if same_spec and same_settings and pin.template_hash else None
+        old, new = json.loads(recorded), json.loads(newest.record)
+        kept = Pin(old["template"], old["revision"], recorded, is_latest=old["template"] == new["template"])
+        return kept if kept.template_hash and _inputs(old) == _inputs(new) else newest
     except (ValueError, KeyError, TypeError):
-        return None  # Edited by hand: it is drift like any other.
+        return newest  # Edited by hand: it is drift like any other.
 
 
-def _pod_fields(spec: OCRModelSpec) -> kube.Object:
-    return spec.model_dump(exclude=_NOT_IN_PODS)
+def _inputs(record: kube.Object) -> tuple[OCRModelSpec, PodSettings]:
+    """Parsed and not hashed, so that a field added since the record was made takes its default on both sides."""
+    return OCRModelSpec.from_cluster(record["spec"]), PodSettings.model_validate(record["settings"])

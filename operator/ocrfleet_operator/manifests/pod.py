@@ -29,7 +29,7 @@ _EMBEDDED_REQUESTS = {"cpu": "500m", "memory": "1Gi"}
 _VLLM_REQUESTS = {"cpu": "2", "memory": "8Gi"}
 
 
-class MissingImageError(ValueError):
+class UnusableSpecError(ValueError):
     pass
 
 
@@ -45,7 +45,7 @@ def template(name: str, spec: OCRModelSpec, settings: Settings) -> kube.Object:
     volumes = _volumes(name, spec, settings)
     container = {
         "name": CONTAINER,
-        "image": image(spec, settings),
+        "image": _image(spec, settings),
         "imagePullPolicy": settings.image_pull_policy,
         **_process(spec, settings),
         "ports": [{"name": PORT_NAME, "containerPort": PORT, "protocol": "TCP"}],
@@ -83,13 +83,13 @@ def template(name: str, spec: OCRModelSpec, settings: Settings) -> kube.Object:
     }
 
 
-def image(spec: OCRModelSpec, settings: Settings) -> str:
+def _image(spec: OCRModelSpec, settings: Settings) -> str:
     if spec.image:
         return spec.image
     if spec.entry.image:
         return f"{settings.registry.rstrip('/')}/{spec.entry.image}" if settings.registry else spec.entry.image
     if not settings.image:
-        raise MissingImageError("The embedded engine has no image: set spec.image, or the operator's OCRFLEET_IMAGE.")
+        raise UnusableSpecError("The embedded engine has no image: set spec.image, or the operator's OCRFLEET_IMAGE.")
     return settings.image
 
 
@@ -167,10 +167,12 @@ def _placement(name: str, spec: OCRModelSpec) -> kube.Object:
         placement["tolerations"].append({"key": spec.gpu.resource, "operator": "Exists", "effect": "NoSchedule"})
     if spec.cache and not spec.cache.claim_name and spec.cache.access_mode == "ReadWriteOnce":
         # On a second node, a pod would hold a GPU while it waited for the volume for ever.
-        together = placement.setdefault("affinity", {}).setdefault("podAffinity", {})
-        together.setdefault("requiredDuringSchedulingIgnoredDuringExecution", []).append(
-            {"labelSelector": {"matchLabels": selector(name)}, "topologyKey": "kubernetes.io/hostname"}
-        )
+        together = {"labelSelector": {"matchLabels": selector(name)}, "topologyKey": "kubernetes.io/hostname"}
+        try:
+            pod_affinity = placement.setdefault("affinity", {}).setdefault("podAffinity", {})
+            pod_affinity.setdefault("requiredDuringSchedulingIgnoredDuringExecution", []).append(together)
+        except AttributeError:
+            raise UnusableSpecError("scheduling.affinity: see `kubectl explain pod.spec.affinity`.") from None
     return _without_empty(placement)
 
 

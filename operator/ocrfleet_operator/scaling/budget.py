@@ -77,10 +77,11 @@ def _within_free_gpus(budget: int, claims: Mapping[str, Claim], given: dict[str,
     free = budget - sum(
         (max(replicas[name], claim.current) + claim.stopping) * claim.gpus_per_pod for name, claim in claims.items()
     )
-    for name, claim in sorted(claims.items(), key=lambda item: replicas[item[0]]):
-        more = given[name] - replicas[name]
-        if claim.gpus_per_pod:
-            more = min(more, max(free, 0) // claim.gpus_per_pod)
-        replicas[name] += more
-        free -= more * claim.gpus_per_pod
+    # One at a time, to whoever has fewest, so that a first pod never waits behind another model's tenth.
+    while takers := [
+        name for name, claim in claims.items() if replicas[name] < given[name] and claim.gpus_per_pod <= max(free, 0)
+    ]:
+        taker = min(takers, key=replicas.__getitem__)
+        replicas[taker] += 1
+        free -= claims[taker].gpus_per_pod
     return replicas
