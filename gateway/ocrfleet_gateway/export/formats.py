@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import pydantic
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.export import notes
+from ocrfleet_gateway.export import notes, pictures
+from ocrfleet_gateway.grounding import markdown
 from ocrfleet_gateway.result import OcrResponse, Page
 
 if TYPE_CHECKING:
@@ -85,7 +86,12 @@ async def export(
     source: "Source | None" = None,
     renderer: "Renderer | None" = None,
 ) -> None:
-    """Writes a result to `out`, off the event loop. `name` is the document's, for titles and citations."""
+    """Writes a result to `out`, off the event loop. `name` is the document's, for titles and citations.
+
+    Given the source, `html` crops the pictures that the result lacks.
+    """
+    if format.needs_pictures and source and renderer:
+        result = await pictures.filled_in(result, source, renderer)
     if format is not Format.PDF:
         await asyncio.to_thread(_write, result, format, out, options, name)
     elif source and renderer:
@@ -101,8 +107,6 @@ async def export(
 
 def page_markdown(page: Page) -> str:
     """All that a page holds. A file has no other fields, so extracted margins and tables go back in their places."""
-    from ocrfleet_gateway.grounding import markdown
-
     note = f"> **{markdown.escaped(notes.failed_page(page))}**" if page.status == "failed" else ""
     return "\n\n".join(filter(None, (note, page.header, markdown.with_tables(page), page.footer)))
 

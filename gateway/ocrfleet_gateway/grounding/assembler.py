@@ -17,6 +17,7 @@ class _Draft:
 
     segment: reading.Segment
     kind: Kind
+    continues: bool
     parts: list[str | tables.Table]
     image_id: str | None = None
     table_id: str | None = None
@@ -50,7 +51,7 @@ class Assembler:
         drafts = [_draft(segment) for segment in segments]
         body: list[_Paragraph] = []
         moved: dict[str, list[str]] = {"header": [], "footer": []}
-        for chain in _chains(drafts):
+        for chain in flow.chains(drafts):
             text = _PARAGRAPH_BREAK.join(filter(None, self._write(chain, page, dimensions)))
             if text and (margin := self._extracted_to(chain[0].segment)):
                 moved[margin].append(text)
@@ -102,7 +103,7 @@ class Assembler:
             if min(image.bottom_right_x - image.top_left_x, image.bottom_right_y - image.top_left_y) >= least:
                 page.images.append(image)
                 self._images_listed += 1
-        return markdown.picture(" ".join(part for part in draft.parts if isinstance(part, str)), draft.image_id)
+        return markdown.picture(draft.parts, draft.image_id)
 
     def _table(self, table: tables.Table, chain: list[_Draft], page: result.Page) -> str:
         wanted = self._options.table_format
@@ -165,19 +166,7 @@ class Assembler:
 
 def _draft(segment: reading.Segment) -> _Draft:
     kind = labels.kind(segment.label)
-    verbatim = kind in (Kind.CODE, Kind.FORMULA)
-    return _Draft(segment, kind, [segment.text] if verbatim else tables.split(segment.text))
-
-
-def _chains(drafts: list[_Draft]) -> Iterator[list[_Draft]]:
-    for positions in flow.chains((draft.kind, draft.segment.continues) for draft in drafts):
-        chain = [drafts[positions[0]]]
-        for position in positions[1:]:
-            if not flow.can_join(chain[-1].parts, drafts[position].parts):
-                yield chain
-                chain = []
-            chain.append(drafts[position])
-        yield chain
+    return _Draft(segment, kind, segment.continues, flow.parts(kind, segment.text))
 
 
 def _joined_table(chain: list[_Draft]) -> tables.Table:

@@ -35,7 +35,7 @@ def text_of(markup: str) -> str:
     """What a person reads in a cell. A line break in it is a newline."""
     if not _HAS_MARKUP.search(markup):
         return markup
-    text = TAG.sub(_spacing, _SCRIPT.sub(_script, " ".join(markup.split())))
+    text = TAG.sub(lambda tag: spacing(tag[2].lower()), _SCRIPT.sub(_script, " ".join(markup.split())))
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).replace("\\$", "$")
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
@@ -55,10 +55,10 @@ def script(text: str, position: str) -> str:
     return f"{sign}{text}" if len(text) == 1 else f"{sign}({text})"
 
 
+def spacing(tag: str) -> str:
+    """The white space that a tag stands for."""
+    return "\n" if tag in _BREAKS else " " if tag in ("td", "th") else ""
+
+
 def _script(match: re.Match[str]) -> str:
     return script(match[2], match[1].lower())
-
-
-def _spacing(tag: re.Match[str]) -> str:
-    name = tag[2].lower()
-    return "\n" if name in _BREAKS else " " if name in ("td", "th") else ""

@@ -2,39 +2,59 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Protocol, TypeVar
 
 from ocrfleet_gateway.grounding import labels, plain, tables
 from ocrfleet_gateway.grounding.labels import Kind
 
 # What can stand between the foot of one column and the top of the next.
-_INTERRUPTIONS = labels.MARGINS | labels.PICTURES | {Kind.FOOTNOTE, Kind.ASIDE, Kind.CAPTION, Kind.TABLE}
+INTERRUPTIONS = labels.MARGINS | labels.PICTURES | {Kind.FOOTNOTE, Kind.ASIDE, Kind.CAPTION, Kind.TABLE}
 _PROSE = frozenset({Kind.TEXT, Kind.LIST, Kind.REFERENCES})
 # Thai, Lao, Myanmar, Khmer, Chinese and Japanese put no space between words.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
 _OPENS_A_BLOCK = re.compile(r"#{1,6} |\$\$|```|~~~|<table|\|", re.IGNORECASE)
 
 
-def chains(blocks: Iterable[tuple[Kind, bool]]) -> list[list[int]]:
-    """Groups the positions of blocks, each given as its kind and whether it continues one, into unbroken wholes.
+class Block(Protocol):
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def continues(self) -> bool: ...
+    @property
+    def parts(self) -> Sequence[str | tables.Table]: ...
 
-    A whole stands where it starts, so a footnote or a figure that interrupts it comes after it.
+
+AnyBlock = TypeVar("AnyBlock", bound=Block)
+
+
+def parts(kind: Kind, text: str) -> list[str | tables.Table]:
+    """A block's prose and tables. Whatever its label, a block may hold a table, unless it is code or a formula."""
+    return [text] if kind in (Kind.CODE, Kind.FORMULA) else tables.split(text)
+
+
+def chains(blocks: Iterable[AnyBlock]) -> list[list[AnyBlock]]:
+    """Groups each block with its continuations.
+
+    A chain stands where it starts, so a footnote or a figure that interrupts it comes after it.
     """
-    found: list[list[int]] = []
-    unfinished: dict[Kind, list[int]] = {}
-    for position, (kind, continues) in enumerate(blocks):
+    found: list[list[AnyBlock]] = []
+    unfinished: dict[Kind, list[AnyBlock]] = {}
+    for block in blocks:
+        kind = block.kind
         family = Kind.TEXT if kind in _PROSE else kind
-        if continues and family in unfinished and kind not in labels.PICTURES:
-            unfinished[family].append(position)
+        chain = unfinished.get(family) if block.continues and kind not in labels.PICTURES else None
+        if chain and _can_join(chain[-1].parts, block.parts):
+            chain.append(block)
             continue
-        found.append([position])
-        if kind not in _INTERRUPTIONS:
+        found.append([block])
+        if kind not in INTERRUPTIONS:
             # A footnote goes on below the next column's text.
             unfinished = {Kind.FOOTNOTE: unfinished[Kind.FOOTNOTE]} if Kind.FOOTNOTE in unfinished else {}
         unfinished[family] = found[-1]
     return found
 
 
-def can_join(before: Sequence[str | tables.Table], after: Sequence[str | tables.Table]) -> bool:
+def _can_join(before: Sequence[str | tables.Table], after: Sequence[str | tables.Table]) -> bool:
     """Prose joins prose, and a table joins a table with as many columns."""
     if all(isinstance(part, str) for part in (*before, *after)):
         return True
@@ -54,4 +74,4 @@ def glue(before: str, after: str, kind: Kind) -> str:
         return "\n\n"
     if before[-1] in "-‐\u00ad" and before[-2:-1].isalnum():
         return ""
-    return "" if _UNSPACED.match(before[-1]) and _UNSPACED.match(after) else " "
+    return "" if UNSPACED.match(before[-1]) and UNSPACED.match(after) else " "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ocrfleet_gateway import result
-from ocrfleet_gateway.grounding import code, flow, plain
+from ocrfleet_gateway.grounding import code, flow, plain, tables
 from ocrfleet_gateway.grounding.labels import Kind
 
 CHART_NOTE = "*Data read off the chart by the model; values that are not printed are estimates.*"
@@ -32,16 +32,19 @@ def text_block(kind: Kind, texts: Sequence[str]) -> str:
     return _run_on(kind, [_closed(text) for text in texts])
 
 
-def picture(description: str, target: str) -> str:
+def description(parts: Sequence[str | tables.Table]) -> str:
+    """What a picture's block says outside its tables, on one line."""
+    text = " ".join(word for part in parts if isinstance(part, str) for word in part.split())
+    if own := plain.PICTURE.fullmatch(text):
+        # The first generation calls every picture `image`.
+        return "" if own["description"] == "image" else _ESCAPE.sub(r"\1", own["description"])
+    return text
+
+
+def picture(parts: Sequence[str | tables.Table], target: str) -> str:
     """A description is generated text, and stands as the picture's alt text."""
-    if own := plain.PICTURE.fullmatch(description):
-        description = own["description"]
-    alt = _LINK_SYNTAX.sub(r"\\\g<0>", " ".join(description.split()))
+    alt = _LINK_SYNTAX.sub(r"\\\g<0>", description(parts))
     return f"![{alt}]({target})"
-
-
-def description_in(alt: str) -> str:
-    return _ESCAPE.sub(r"\1", alt)
 
 
 def data_note(kind: Kind) -> str:

@@ -4,7 +4,8 @@ Time and memory are linear in the text, whatever spans it claims.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 from ocrfleet_gateway.grounding import cells, code, html_tables, pipe_tables
 
@@ -36,6 +37,19 @@ class Grid:
     @property
     def width(self) -> int:
         return max(map(len, self.rows), default=0)
+
+    def placed(self) -> Iterator[tuple[int, int, cells.Cell]]:
+        """Each written cell once, after the row and column of its top left corner."""
+        taken: set[tuple[int, int]] = set()
+        for number, row in enumerate(self.written):
+            column = 0
+            for cell in row:
+                while (number, column) in taken:
+                    column += 1
+                yield number, column, cell
+                below = range(number + 1, number + cell.rowspan)
+                taken.update(itertools.product(below, range(column, column + cell.colspan)))
+                column += cell.colspan
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -1,0 +1,70 @@
+"""The Markdown that the models write: CommonMark with dollar maths and a few HTML tags.
+
+There are no links, and any other tag is text. So what looks like markup on a page is shown, and never acts.
+"""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+
+from ocrfleet_gateway.grounding import cells
+
+# Pandoc's rule keeps prices out: no space inside the dollars, and no digit after them.
+_MATHS = re.compile(
+    r"""
+      \$\$ (?P<display>(?:[^$\\]|\\.){1,8000}+) \$\$
+    | \$ (?!\s) (?P<inline>(?:[^$\\]|\\.){1,2000}+) (?<!\s) \$ (?![0-9])
+    | \$ [ ] (?=[^$\\^_]{0,200}+[\\^_]) (?P<spaced>(?:[^$\\]|\\.){1,2000}+) (?<=[ ]) \$ (?![ ]?[0-9])
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def _maths(state: StateInline, silent: bool) -> bool:
+    found = state.src[state.pos] == "$" and _MATHS.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        token = state.push("maths", "math", 0)
+        token.content = (found["display"] or found["inline"] or found["spaced"]).strip()
+        token.markup = "$$" if found["display"] else "$"
+    state.pos = found.end()
+    return True
+
+
+def _display_maths(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    """Takes a formula's lines as one paragraph, before a line that starts with `+` is taken for a list."""
+    start = state.bMarks[first] + state.tShift[first]
+    found = state.src.startswith("$$", start) and _MATHS.match(state.src, start, state.eMarks[last - 1])
+    if not found or state.level:
+        return False
+    if not silent:
+        state.line = first + found[0].count("\n") + 1
+        state.push("paragraph_open", "p", 1)
+        inline = state.push("inline", "", 0)
+        inline.content, inline.children = state.src[start : state.eMarks[state.line - 1]], []
+        state.push("paragraph_close", "p", -1)
+    return True
+
+
+def _tag(state: StateInline, silent: bool) -> bool:
+    found = state.src[state.pos] == "<" and cells.TAG.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        token = state.push("tag", found[2].lower(), 0)
+        token.markup = found[1]
+    state.pos = found.end()
+    return True
+
+
+def parser() -> MarkdownIt:
+    """Besides CommonMark's tokens it gives `maths` (`markup` is its dollars) and `tag` (`markup` is "/" to close)."""
+    markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False, "maxNesting": 20})
+    markdown.enable("strikethrough").disable(["link", "autolink", "reference", "code"])
+    markdown.inline.ruler.before("escape", "maths", _maths)
+    markdown.inline.ruler.before("escape", "tag", _tag)
+    markdown.block.ruler.before("fence", "display_maths", _display_maths, {"alt": ["paragraph"]})
+    return markdown
