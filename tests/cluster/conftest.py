@@ -39,7 +39,9 @@ def installation():
 def fleet(installation):
     """That release, with no models."""
     yield installation
-    installation.remove_models()
+    installation.kubectl("delete", "ocrmodels", "--all")
+    # The garbage collector learns of a new CRD only after half a minute.
+    installation.kubectl("delete", "deployments", "--selector=ocrfleet.io/model", "--ignore-not-found", "--wait=false")
 
 
 @pytest.hookimpl(wrapper=True)

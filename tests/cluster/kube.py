@@ -75,14 +75,20 @@ class Namespace:
         return [pod["metadata"]["name"] for pod in self.list("pods", selector) if is_ready(pod)]
 
     @contextlib.contextmanager
-    def forward(self, target, port):
-        """A loopback URL for one port of one pod."""
-        command = ["kubectl", "--namespace", self.name, "port-forward", "--address=127.0.0.1", target, f":{port}"]
+    def stream(self, *arguments):
+        """The lines of a kubectl command that does not end by itself."""
+        command = ["kubectl", "--namespace", self.name, *arguments]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
-                yield f"http://{re.search(r'127.0.0.1:[0-9]+', process.stdout.readline())[0]}"
+                yield process.stdout
             finally:
                 process.terminate()
+
+    @contextlib.contextmanager
+    def forward(self, target, port):
+        """A loopback URL for one port of one pod."""
+        with self.stream("port-forward", "--address=127.0.0.1", target, f":{port}") as lines:
+            yield f"http://{re.search(r'127.0.0.1:[0-9]+', next(lines))[0]}"
 
     def report(self):
         """What to look at when a test has failed."""
