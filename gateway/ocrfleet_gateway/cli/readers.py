@@ -7,9 +7,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import pydantic
+
 from ocrfleet_gateway import errors, result, runtime
 from ocrfleet_gateway.cli import gateway
 from ocrfleet_gateway.cli.options import GatewaySettings
+from ocrfleet_gateway.fleet import listing
 from ocrfleet_gateway.fleet.local import Purpose
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.pages.renderer import Renderer
@@ -37,6 +40,8 @@ class Reader(Protocol):
     def read(self, path: Path, options: ReadOptions) -> contextlib.AbstractAsyncContextManager[Reading]: ...
 
     async def plan(self, path: Path, options: ReadOptions) -> result.Plan: ...
+
+    async def models(self) -> listing.ModelList: ...
 
 
 @contextlib.asynccontextmanager
@@ -77,6 +82,9 @@ class LocalReader:
     async def plan(self, path: Path, options: ReadOptions) -> result.Plan:
         return await self.pipeline.plan(await self.pipeline.open(options.source(path), options))
 
+    async def models(self) -> listing.ModelList:
+        return listing.of(self.pipeline.fleet)
+
 
 @dataclasses.dataclass(frozen=True)
 class GatewayReader:
@@ -96,6 +104,15 @@ class GatewayReader:
         fields = gateway.fields_of(options)
         async with self.client.call("POST", "/v1/plan", form=lambda: gateway.upload(path, fields)) as response:
             return result.Plan.model_validate_json(await response.read())
+
+    async def models(self) -> listing.ModelList:
+        async with self.client.call("GET", "/v1/models") as response:
+            try:
+                return listing.ModelList.model_validate_json(await response.read())
+            except pydantic.ValidationError:
+                raise errors.InvalidRequestError(
+                    "That address is not an ocrfleet gateway; for an engine, use --backend."
+                ) from None
 
 
 async def _events(lines: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
