@@ -1,7 +1,9 @@
 """What an administrator can set. Each field is a command-line option and an `OCRFLEET_*` variable, and its docstring
 is the option's help."""
 
+import os
 from pathlib import Path
+from typing import Literal
 
 import pydantic
 
@@ -72,12 +74,46 @@ class ClusterSettings(Settings, title="In a cluster"):
     """The token shared with the operator."""
 
 
-class ServerSettings(Settings, title="Server"):
+class StorageSettings(Settings, title="Storage"):
+    data_dir: Path | None = None
+    """Where files and jobs are kept when there is no --database-url. By default, ~/.local/share/ocrfleet."""
+    database_url: pydantic.SecretStr | None = None
+    """A postgresql:// URL, for files and jobs that several servers share."""
+
+    @property
+    def data_folder(self) -> Path:
+        default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "ocrfleet")
+        # Path.expanduser raises for a user with no home, who can still read documents.
+        return Path(os.path.expanduser(self.data_dir or default)).absolute()  # noqa: PTH111
+
+
+class ServiceSettings(StorageSettings, title="Server"):
+    """What `ocrfleet serve` and `ocrfleet worker` share."""
+
     host: str = "127.0.0.1"
-    """The address to listen on. Any but loopback needs --api-keys or --trust-proxy."""
+    """The address to listen on. For the API, any but loopback needs --api-keys or --trust-proxy."""
+    internal_port: int | None = pydantic.Field(default=None, ge=0, le=65535)
+    """Serve /metrics and the probes on this port, with no key."""
+    tenants: Path | None = None
+    """A YAML file of each tenant's limits. Changes apply without a restart."""
+    fetch_hosts: str = pydantic.Field(default="", json_schema_extra={"metavar": "HOST[:PORT],..."})
+    """Hosts that documents may be fetched from, such as docs.example.com or *.example.com. By default, none."""
+    fetch_timeout: float = pydantic.Field(default=120, gt=0)
+    """Seconds allowed for fetching one document."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least that is logged."""
+
+
+class ServerSettings(ServiceSettings, title="Server"):
     port: int = pydantic.Field(default=8080, ge=0, le=65535)
     """The API's port."""
     api_keys: Path | None = None
     """A file with one tenant:key a line. Changes apply without a restart."""
     trust_proxy: bool = False
     """Serve without keys, because a proxy in front checks callers."""
+    public_url: str | None = pydantic.Field(default=None, pattern=r"^https?://[^?#\s]+$")
+    """The address that callers use, for signed URLs. By default, the one that each request came to."""
+    file_hours: float = pydantic.Field(default=24, gt=0, le=24 * 366)
+    """Hours that an uploaded file is kept. An upload may ask for fewer."""
+    job_worker: bool = True
+    """Run jobs in this process. Turn it off where `ocrfleet worker` runs them."""

@@ -15,6 +15,8 @@ from ocrfleet_gateway.api import app
 from ocrfleet_gateway.api.access import Access
 from ocrfleet_gateway.api.services import Services
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
+from ocrfleet_gateway.storage import upkeep
+from ocrfleet_gateway.tenants import Tenants
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +26,13 @@ _KEEPALIVE_SECONDS = 75
 
 
 async def serve(server: ServerSettings, fleet: FleetSettings, limits: LimitSettings, cluster: ClusterSettings) -> None:
-    access = Access(server)
+    access, tenants = Access(server), Tenants(server.tenants)
     with listen(server.host, server.port) as listener:
-        async with runtime.start(fleet, limits, "serve", cluster) as pipeline:
-            http = HttpServer(app.create(Services(pipeline, access)))
+        async with (
+            runtime.start(fleet, limits, "serve", cluster) as pipeline,
+            upkeep.start(server, pipeline.cache) as storage,
+        ):
+            http = HttpServer(app.create(Services(pipeline, access, storage, tenants, server)))
             for stop in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(stop, http.handle_exit, stop, None)
             logger.info("Serving on %s", address(listener))

@@ -9,12 +9,18 @@ import fastapi
 
 from ocrfleet_gateway.api.access import Access
 from ocrfleet_gateway.pipeline import Pipeline
+from ocrfleet_gateway.settings import ServerSettings
+from ocrfleet_gateway.storage.upkeep import Storage
+from ocrfleet_gateway.tenants import Tenants
 
 
 @dataclasses.dataclass(frozen=True)
 class Services:
     pipeline: Pipeline
     access: Access
+    storage: Storage
+    tenants: Tenants
+    settings: ServerSettings
 
 
 async def _services(request: fastapi.Request) -> Services:

@@ -1,0 +1,1 @@
+"""What outlives a request, in one SQL database: SQLite on one machine, PostgreSQL in a cluster."""
