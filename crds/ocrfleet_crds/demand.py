@@ -33,6 +33,10 @@ class PoolDemand(pydantic.BaseModel, allow_inf_nan=False):
     in_flight: dict[EngineUrl, int] = {}
     """Running pages by engine URL, so that the least busy pod is the one removed."""
 
+    @property
+    def pages(self) -> int:
+        return self.waiting_pages + self.running_pages
+
 
 class DemandReport(pydantic.BaseModel, allow_inf_nan=False):
     sender: str

@@ -35,7 +35,8 @@ class Plan:
     reason: str
     pin: pinning.Pin
     strategy: rollout.Strategy
-    silent_senders: Sequence[str]
+    silent_senders: Mapping[str, float]
+    """Seconds for which each has not reported."""
     memory: Memory
 
 
@@ -44,7 +45,7 @@ def for_models(
     memories: Mapping[str, Memory],
     settings: Settings,
     *,
-    silent_senders: Sequence[str],
+    silent_senders: Mapping[str, float],
     now: float,
 ) -> dict[str, Plan]:
     """All the models are planned together, because they share the GPU budget."""
@@ -120,5 +121,9 @@ def _pods(model: Observed, now: float) -> autoscaler.Pods:
         ready=model.serving,
         loading_for=tuple(max(now - (pod.placed_at or now), 0) for pod in model.pods if pod.phase is Phase.LOADING),
         unplaced=model.count(Phase.UNPLACED),
+        awaits_node=not model.serving
+        and any(
+            pod.phase is Phase.UNPLACED and now - pod.created_at < model.spec.startup_timeout for pod in model.pods
+        ),
         start_seconds=model.start_seconds or assumed,
     )

@@ -43,6 +43,7 @@ class EnginePod:
     ip: str | None
     template_hash: str | None
     checkpoint_id: str | None
+    created_at: float
     placed_at: float | None
     start_seconds: float | None
     """From placement to ready, if it got there at the first try."""
@@ -68,9 +69,9 @@ def read(raw: kube.Object, *, now: float, startup_timeout: float) -> EnginePod:
         (each for each in status.get("containerStatuses", ()) if each["name"] == pod.CONTAINER), {}
     )
     scheduled = _condition(raw, "PodScheduled")
-    placed_at = None
+    created_at, placed_at = _seconds(raw["metadata"]["creationTimestamp"]), None
     if raw["spec"].get("nodeName"):
-        placed_at = _seconds(scheduled.get("lastTransitionTime") or raw["metadata"]["creationTimestamp"])
+        placed_at = _seconds(scheduled["lastTransitionTime"]) if scheduled else created_at
     lacking = frozenset(re.findall(r"Insufficient ([\w./-]*\w)", scheduled.get("message", "")))
 
     trouble = start_seconds = None
@@ -96,6 +97,7 @@ def read(raw: kube.Object, *, now: float, startup_timeout: float) -> EnginePod:
         ip=status.get("podIP"),
         template_hash=raw["metadata"].get("annotations", {}).get(pinning.TEMPLATE_HASH),
         checkpoint_id=raw["metadata"]["labels"].get(labels.CHECKPOINT),
+        created_at=created_at,
         placed_at=placed_at,
         start_seconds=start_seconds,
         trouble=trouble,

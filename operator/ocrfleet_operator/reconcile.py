@@ -56,7 +56,7 @@ class Reconciler:
 
     async def run_pass(self, *, now: float) -> None:
         models, unusable = self._observer.observe(now)
-        silent = self._reports.missing(self.store.all(kube.POD), now=now)
+        silent = self._reports.silent(self.store.all(kube.POD), now=now)
         plans = plan.for_models(models, self._memories, self._settings, silent_senders=silent, now=now)
 
         self._memories = {name: each.memory for name, each in plans.items()}

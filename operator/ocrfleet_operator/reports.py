@@ -28,33 +28,47 @@ class Total:
     running_by_ip: Mapping[str | None, int] = dataclasses.field(default_factory=dict)
 
 
+@dataclasses.dataclass(frozen=True)
+class _Received:
+    at: float
+    report: DemandReport
+    busy: Mapping[str, PoolDemand]
+    """The pools for which it has pages. Most have none, and every reply goes through these."""
+
+
 class Reports:
     def __init__(self) -> None:
-        self._latest: dict[str, tuple[float, DemandReport]] = {}
+        self._latest: dict[str, _Received] = {}
         self._finished: collections.defaultdict[str, float] = collections.defaultdict(float)
+        self._silent_since: dict[str, float] = {}
 
     def add(self, report: DemandReport, *, now: float) -> bool:
         """Returns whether the sender has more work than before."""
-        _, before = self._latest.get(report.sender, (now, None))
-        self._latest[report.sender] = now, report
+        before = self._latest.get(report.sender)
+        busy = {model: demand for model, demand in report.pools.items() if demand.pages}
+        self._latest[report.sender] = _Received(now, report, busy)
         if before is None:
             return _all_work(report) > 0  # What it counts as finished may be days old, so that only sets the mark.
         for model, demand in report.pools.items():
-            earlier = before.pools.get(model, _NO_DEMAND)
+            earlier = before.report.pools.get(model, _NO_DEMAND)
             self._finished[model] += max(demand.finished_gpu_seconds - earlier.finished_gpu_seconds, 0)
-        return _all_work(report) > _all_work(before)
+        return _all_work(report) > _all_work(before.report)
 
     def reply(self, sender: str, slots: Mapping[str, int], *, now: float) -> DemandReply:
         fresh = self._fresh(now)
+        busy: dict[str, dict[str, PoolDemand]] = collections.defaultdict(dict)
+        for name, received in fresh.items():
+            for model, demand in received.busy.items():
+                busy[model][name] = demand
         return DemandReply(
             grants={
-                model: grants.share(count, {each.sender: each.pools.get(model, _NO_DEMAND) for each in fresh})[sender]
+                model: grants.share(count, busy[model], sender=sender, senders=len(fresh))
                 for model, count in slots.items()
             }
         )
 
     def total(self, model: str, *, now: float) -> Total:
-        fresh = self._fresh(now)
+        fresh = [received.report for received in self._fresh(now).values()]
         demands = [report.pools[model] for report in fresh if model in report.pools]
         running: collections.Counter[str | None] = collections.Counter()
         for demand in demands:
@@ -72,12 +86,13 @@ class Reports:
             running_by_ip=running,
         )
 
-    def missing(self, all_pods: Iterable[kube.Object], *, now: float) -> list[str]:
-        """The live gateways and workers that are silent. Senders that are silent and have no pod are forgotten."""
+    def silent(self, all_pods: Iterable[kube.Object], *, now: float) -> dict[str, float]:
+        """The live gateways and workers with no fresh report, and for how long. Those with no pod are forgotten."""
         live = {pod["metadata"]["name"] for pod in all_pods if self._is_live_sender(pod)}
-        fresh = {report.sender for report in self._fresh(now)}
-        self._latest = {sender: entry for sender, entry in self._latest.items() if sender in live | fresh}
-        return sorted(live - fresh)
+        fresh = self._fresh(now).keys()
+        self._latest = {sender: each for sender, each in self._latest.items() if sender in live or sender in fresh}
+        self._silent_since = {sender: self._silent_since.get(sender, now) for sender in sorted(live - fresh)}
+        return {sender: now - since for sender, since in self._silent_since.items()}
 
     def _is_live_sender(self, pod: kube.Object) -> bool:
         metadata = pod["metadata"]
@@ -87,8 +102,8 @@ class Reports:
         is_running = any("running" in each.get("state", {}) for each in pod["status"].get("containerStatuses", ()))
         return pods.is_ready(pod) or (is_running and metadata["name"] in self._latest)
 
-    def _fresh(self, now: float) -> list[DemandReport]:
-        return [report for at, report in self._latest.values() if now - at <= STALE_SECONDS]
+    def _fresh(self, now: float) -> dict[str, _Received]:
+        return {sender: each for sender, each in self._latest.items() if now - each.at <= STALE_SECONDS}
 
 
 def _all_work(report: DemandReport) -> float:

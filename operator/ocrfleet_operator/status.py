@@ -11,6 +11,8 @@ from ocrfleet_operator.pods import Phase, Trouble
 # Helm gives up on a stalled resource at once, so only what cannot pass by itself is stalled.
 _NEEDS_A_PERSON = {State.INVALID_SPEC, State.WEIGHTS_REFUSED}
 _SETTLED = {State.READY, State.IDLE, State.STOPPED}
+# Every sender is silent for a moment after the operator starts, which is not worth a write to every model.
+_NOTABLE_SILENCE_SECONDS = 30
 
 
 def build(model: Observed, plan: Plan, *, failure: Trouble | None, now: float) -> OCRModelStatus:
@@ -76,15 +78,15 @@ def _progress(model: Observed, plan: Plan) -> tuple[State, str]:
         return State.STOPPED, "spec.replicas is 0."
     if not plan.replicas and not scaling.max_replicas:
         return State.STOPPED, "scaling.maxReplicas is 0."
+    silent = [sender for sender, seconds in plan.silent_senders.items() if seconds >= _NOTABLE_SILENCE_SECONDS]
+    unheard = silent and f"{silent[0]} is not reporting its demand, so scaling is held back: see its log."
     if not plan.replicas:
-        return State.IDLE, "No pod runs, as there is no work. The next request starts one."
+        return State.IDLE, unheard or "No pod runs, as there is no work. The next request starts one."
     if not ready:
         return State.STARTING, "The first pod is starting. Requests wait for it."
     if model.is_rolling_to(plan.pin.template_hash):
         return State.UPDATING, "Pods are being replaced."
-    if plan.silent_senders:
-        return State.READY, f"It will not scale down until {plan.silent_senders[0]} reports its demand."
-    return State.READY, "It is taking pages."
+    return State.READY, unheard or "It is taking pages."
 
 
 def _up_to_date(plan: Plan) -> tuple[bool, str, str]:

@@ -121,6 +121,11 @@ def test_new_pods_never_take_the_namespace_past_its_budget(gpus, claims):
         assert all(replicas[name] for name, each in claims.items() if each.needed), "nobody starves"
 
 
+def all_grants(slots, demands):
+    busy = {sender: demand for sender, demand in demands.items() if demand.pages}
+    return {sender: grants.share(slots, busy, sender=sender, senders=len(demands)) for sender in demands}
+
+
 def pages(batch=0, interactive=0):
     return PoolDemand(waiting_pages=batch + interactive, interactive_pages=interactive)
 
@@ -136,7 +141,7 @@ def pages(batch=0, interactive=0):
     ],
 )
 def test_slots_go_to_interactive_pages_first(gateway, worker, expected):
-    granted = grants.share(100, {"gateway": gateway, "worker": worker})
+    granted = all_grants(100, {"gateway": gateway, "worker": worker})
 
     assert tuple(grant.share for grant in granted.values()) == pytest.approx(expected)
     assert granted["worker"].interactive_elsewhere == bool(gateway.interactive_pages)
@@ -147,7 +152,7 @@ def test_slots_go_to_interactive_pages_first(gateway, worker, expected):
     st.dictionaries(st.sampled_from("abcde"), st.builds(pages, st.integers(0, 999), st.integers(0, 999)), min_size=1),
 )
 def test_every_slot_is_granted_and_only_the_least_shares_go_past_the_cap(slots, demands):
-    shares = [grant.share for grant in grants.share(slots, demands).values()]
+    shares = [grant.share for grant in all_grants(slots, demands).values()]
 
     assert min(shares) >= grants.LEAST_SHARE
     assert 1 - 1e-9 <= sum(shares) <= 1 + grants.LEAST_SHARE * (len(shares) - 1) + 1e-9

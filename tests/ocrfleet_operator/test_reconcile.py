@@ -53,6 +53,8 @@ async def test_a_hundred_idle_models_cause_no_writes_even_across_a_restart(world
 
     await world.run(600, step=200, reports={"gateway": {}})
     world.restart()
+    world.add_gateway("gateway")
+    await world.run()
     await world.run(600, step=200, reports={"gateway": {}})
 
     assert world.api.writes == []

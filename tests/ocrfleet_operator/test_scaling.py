@@ -91,6 +91,17 @@ async def test_a_pod_that_loads_for_three_idle_timeouts_after_its_client_left_st
     assert world.replicas() == 0
 
 
+async def test_a_first_pod_may_wait_for_a_new_node_until_the_startup_timeout(world):
+    world.add_model(startupTimeout="10m", scaling={"idleTimeout": "1m"})
+    await world.run(reports={"gateway": {"small": 1}})
+    world.add_pod(unschedulable=NO_GPU)
+
+    await world.run(600, step=50, reports=QUIET)
+    assert world.replicas() == 1
+    await world.run(100, step=50, reports=QUIET)
+    assert world.replicas() == 0
+
+
 async def test_pods_with_no_node_are_given_up_while_a_loading_one_is_kept(world):
     world.add_model(scaling={"maxReplicas": 8})
     await world.run(reports={"gateway": {"small": 4 * TARGET}})

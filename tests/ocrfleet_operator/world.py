@@ -73,7 +73,8 @@ class World:
         """A pod from the Deployment's present template. It is loading, unless told otherwise."""
         number, template = next(self._numbers), self.template(name)
         pod = f"{names.child(name)}-{number}"
-        self.api.put(kube.POD, template | {"metadata": template["metadata"] | {"name": pod}})
+        born = {"name": pod, "creationTimestamp": status.timestamp(self.now)}
+        self.api.put(kube.POD, template | {"metadata": template["metadata"] | born})
         if unschedulable:
             refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": unschedulable}
             self.api.edit(kube.POD, pod, {"status": {"phase": "Pending", "conditions": [refusal]}})

@@ -39,6 +39,8 @@ class Pods:
     loading_for: tuple[float, ...] = ()
     """Seconds, for each pod that has a node and is not ready yet."""
     unplaced: int = 0
+    awaits_node: bool = False
+    """No pod is ready, and one may be about to get a node that is being started for it."""
     start_seconds: float = 120
 
     @property
@@ -83,7 +85,7 @@ def decide(scaling: Scaling, load: Load, pods: Pods, memory: Memory | None, *, n
     peaks = (*((at, n) for at, n in memory.peaks if n > need and now - at < scaling.scale_down_delay), (now, need))
 
     # The idle time starts when a pod is up, however long that took.
-    is_busy = has_work or load.finished != memory.finished or bool(pods.loading_for)
+    is_busy = has_work or load.finished != memory.finished or bool(pods.loading_for) or pods.awaits_node
     busy_at = now if is_busy else memory.busy_at
 
     if needed > pods.asked and is_busy:

@@ -8,24 +8,21 @@ from ocrfleet_crds.demand import Grant, PoolDemand
 LEAST_SHARE = 0.05
 
 
-def share(slots: int, demands: Mapping[str, PoolDemand]) -> dict[str, Grant]:
-    """Interactive pages first, then batch pages, each split evenly among those who want them, and then the spare."""
-    interactive = {sender: max(demand.interactive_pages, 0) for sender, demand in demands.items()}
-    batch = {
-        sender: max(demand.waiting_pages + demand.running_pages - interactive[sender], 0)
-        for sender, demand in demands.items()
-    }
+def share(slots: int, busy: Mapping[str, PoolDemand], *, sender: str, senders: int) -> Grant:
+    """One sender's part. `busy` has the demand of those, among all the `senders`, that have pages for this pool.
+
+    Interactive pages come first and then batch pages, each split evenly. Everyone gets a part of what is left.
+    """
+    interactive = {name: max(demand.interactive_pages, 0) for name, demand in busy.items()}
+    batch = {name: max(demand.pages - interactive[name], 0) for name, demand in busy.items()}
     first = _fill_evenly(slots, interactive)
     second = _fill_evenly(slots - sum(first.values()), batch)
     spare = slots - sum(first.values()) - sum(second.values())
-    all_interactive = sum(interactive.values())
-    return {
-        sender: Grant(
-            share=min(max((first[sender] + second[sender] + spare / len(demands)) / slots, LEAST_SHARE), 1),
-            interactive_elsewhere=all_interactive > interactive[sender],
-        )
-        for sender in demands
-    }
+    own = first.get(sender, 0) + second.get(sender, 0) + spare / senders
+    return Grant(
+        share=min(max(own / slots, LEAST_SHARE), 1),
+        interactive_elsewhere=any(pages for name, pages in interactive.items() if name != sender),
+    )
 
 
 def _fill_evenly(slots: float, wants: Mapping[str, int]) -> dict[str, float]:
