@@ -56,6 +56,16 @@ def of_page(page: result.Page) -> list[Piece]:
     return pieces
 
 
+def shown(page: result.Page) -> list[Piece]:
+    """Without the margins that the reading was asked to take out of the text."""
+
+    def is_extracted(piece: Piece) -> bool:
+        extracted = page.header if labels.is_header(piece.kind, piece.box) else page.footer
+        return piece.kind in labels.MARGINS and extracted is not None
+
+    return [piece for piece in of_page(page) if not is_extracted(piece)]
+
+
 def of_block(block: result.Block) -> Piece:
     kind = labels.kind(block.label)
     if block.generated and kind not in labels.PICTURES:

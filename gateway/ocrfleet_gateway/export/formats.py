@@ -7,6 +7,7 @@ in it is trusted. Each exporter is imported when it is first used.
 import asyncio
 import enum
 import pkgutil
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
 import pydantic
@@ -106,9 +107,16 @@ async def export(
 
 
 def page_markdown(page: Page) -> str:
-    """All that a page holds. A file has no other fields, so extracted margins and tables go back in their places."""
+    """A page for a Markdown file: extracted tables go back in place of their links, and extracted margins stay out."""
     note = f"> **{markdown.escaped(notes.failed_page(page))}**" if page.status == "failed" else ""
-    return "\n\n".join(filter(None, (note, page.header, markdown.with_tables(page), page.footer)))
+    return "\n\n".join(filter(None, (note, markdown.with_tables(page))))
+
+
+def markdown_pieces(pages: Iterable[Page]) -> Iterator[str]:
+    """A whole Markdown file, a page at a time."""
+    for number, text in enumerate(filter(None, map(page_markdown, pages))):
+        yield PAGE_SEPARATOR * bool(number) + text
+    yield "\n"
 
 
 def _write(result: OcrResponse, kind: Format, out: BinaryIO, options: ExportOptions, name: str) -> None:
@@ -119,8 +127,6 @@ def _write(result: OcrResponse, kind: Format, out: BinaryIO, options: ExportOpti
             out.write(b"," * bool(number) + page.model_dump_json().encode())
         out.write(b"]}\n")
     elif kind is Format.MARKDOWN:
-        for number, text in enumerate(filter(None, map(page_markdown, result.pages))):
-            out.write((PAGE_SEPARATOR * bool(number) + text).encode())
-        out.write(b"\n")
+        out.writelines(piece.encode() for piece in markdown_pieces(result.pages))
     else:
         pkgutil.resolve_name(f"{__package__}.{kind}:write")(result, out, options=options, name=name)

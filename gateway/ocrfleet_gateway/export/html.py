@@ -37,6 +37,6 @@ def _page(page: result.Page) -> str:
     if page.status == "failed":
         lines.append(f'<p class="failed">{html.escape(notes.failed_page(page))}</p>')
     lines += [f'<p class="warning">{html.escape(warning)}</p>' for warning in page.warnings]
-    for passage in passages.of_pieces(content.of_page(page)):
+    for passage in passages.of_pieces(content.shown(page)):
         lines.append(f'<div dir="auto">{markup.render_passage(passage)}</div>')
     return "\n".join([*lines, "</section>\n"])

@@ -14,7 +14,7 @@ _CONTROLS = dict.fromkeys({*range(0x20), *range(0x7F, 0xA0)} - {ord("\t"), ord("
 def write(response: result.OcrResponse, out: BinaryIO, *, options: formats.ExportOptions, name: str) -> None:
     for page in response.pages:
         paragraphs = [f"[{notes.failed_page(page)}]"] if page.status == "failed" else []
-        for passage in passages.of_pieces(content.of_page(page)):
+        for passage in passages.of_pieces(content.shown(page)):
             paragraphs += filter(None, _paragraphs(passage))
         out.write("\n\n".join(paragraphs).translate(_CONTROLS).encode() + b"\n\f")
 
