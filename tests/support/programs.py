@@ -1,5 +1,6 @@
 """Runs `ocrfleet` as a user does."""
 
+import asyncio
 import base64
 import json
 import os
@@ -33,6 +34,11 @@ def eventually(condition, seconds=60):
     return value
 
 
+async def soon(condition):
+    """`eventually`, while the event loop goes on."""
+    return await asyncio.to_thread(eventually, condition)
+
+
 def inline(data):
     return {"type": "document_url", "document_url": "data:application/pdf;base64," + base64.b64encode(data).decode()}
 
@@ -48,7 +54,7 @@ def events(response):
 
 
 class Gateway:
-    """`with Gateway("--backend", engine.url) as gateway:` is `ocrfleet serve` on a free port, with a folder of its own."""
+    """`with Gateway("--backend", engine.url) as gateway:` is `ocrfleet serve`, on a free port and in its own folder."""
 
     def __init__(self, *arguments, env=None):
         self._arguments, self._env = list(map(str, arguments)), env or {}

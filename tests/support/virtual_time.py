@@ -1,0 +1,27 @@
+"""An event loop whose clock jumps to the next timer, so that minutes of queueing pass at once."""
+
+import asyncio
+import selectors
+
+
+class _Selector(selectors.DefaultSelector):
+    now = 0.0
+
+    def select(self, timeout=None):
+        assert timeout is not None, "every task is waiting for something that will never happen"
+        self.now += timeout
+        return super().select(0)
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        self._clock = _Selector()
+        super().__init__(self._clock)
+
+    def time(self):
+        return self._clock.now
+
+
+def run(coroutine):
+    with asyncio.Runner(loop_factory=_Loop) as runner:
+        return runner.run(coroutine)
