@@ -6,8 +6,10 @@ import random
 import textwrap
 from pathlib import Path
 
+import numpy as np
+import pikepdf
 import pypdfium2
-from PIL import Image
+from PIL import Image, ImageDraw
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
@@ -106,3 +108,33 @@ def scanned_pdf(*pictures: Image.Image, dpi=150, hidden_text=""):
         return draw
 
     return drawn_pdf(*map(page, pictures))
+
+
+def edited_pdf(pdf, edit):
+    """The PDF after a function has changed it as a `pikepdf.Pdf`."""
+    file = io.BytesIO()
+    with pikepdf.open(io.BytesIO(pdf)) as document:
+        edit(document)
+        document.save(file)
+    return file.getvalue()
+
+
+def on_paper(picture, *, paper=235, ink=30, grain=2.0):
+    """A clean grey picture as a scanner would see it printed. `paper` may be an array of shades."""
+    white = np.asarray(picture, np.float32) / 255
+    noise = np.random.default_rng(0).standard_normal(white.shape, np.float32) * grain
+    return Image.fromarray((ink + white * (paper - ink) + noise).clip(0, 255).astype(np.uint8))
+
+
+def handwriting(seed=0):
+    """A picture of pen strokes in wandering lines, no two alike. It spells nothing."""
+    picture = Image.new("L", (850, 1100), 255)
+    pen, between = ImageDraw.Draw(picture), random.Random(seed).uniform
+    for line in range(120, 1000, 70):
+        x = 80
+        while x < 740:
+            width, top, bottom = between(14, 34), line - between(12, 34), line + between(-6, 10)
+            points = [(x + width * step / 5, between(top, bottom)) for step in range(1, 5)]
+            pen.line([(x, top), *points, (x + width, bottom)], fill=40, width=2, joint="curve")
+            x += width + between(4, 9)
+    return picture

@@ -38,7 +38,7 @@ class PageFacts:
     pictures: tuple[Box, ...] = ()
     """Embedded images and drawings: what a reading finds there need not be in the text layer."""
     ink: bytes = b""
-    """INK_GRID x INK_GRID cells, row by row: how much of each is inked, 0 to 255."""
+    """INK_GRID x INK_GRID cells, row by row: how much of each is darker than its surroundings, 0 to 255."""
     defects: tuple[str, ...] = ()
     """What makes a scan degraded: any of `stained`, `noisy`, `skewed`, `faint`."""
     handwritten: bool = False

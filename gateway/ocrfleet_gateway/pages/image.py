@@ -63,30 +63,36 @@ class Page:
 
 class Document:
     def __init__(self, path: Path, kind: str, limits: Limits) -> None:
-        self._path, self._kind, self._limits = path, kind, limits
-        with self._open() as file:
-            self._frames = list(itertools.islice(_page_frames(file), limits.pages + 1)) or [0]
+        self._kind, self._limits = kind, limits
+        self._last: tuple[int, Page] | None = None
+        with self._decoding(), contextlib.ExitStack() as stack:
+            # It stays open, because Pillow reaches a frame only by way of all those before it.
+            stream = stack.enter_context(path.open("rb"))
+            self._file = stack.enter_context(contextlib.closing(Image.open(stream, formats=[kind])))
+            self._frames = list(itertools.islice(_page_frames(self._file), limits.pages + 1)) or [0]
             self.page_count = len(self._frames)
             if self.page_count == 1:
-                file.seek(self._frames[0])
-                limits.check_pixels(*file.size)
+                self._seek(0)
+            self.close = stack.pop_all().close
 
     @contextlib.contextmanager
     def page(self, index: int) -> Iterator[Page]:
-        with self._open() as file:
-            file.seek(self._frames[index])
-            self._limits.check_pixels(*file.size)
-            page = Page(file)
-        yield page
+        if self._last is None or self._last[0] != index:
+            with self._decoding():
+                self._seek(index)
+                self._last = index, Page(self._file)
+            if self.page_count == 1:
+                self.close()  # Frees the pixels at their full size.
+        yield self._last[1]
 
-    def close(self) -> None:
-        """Nothing is held between pages: Pillow would keep the last frame's pixels."""
+    def _seek(self, index: int) -> None:
+        self._file.seek(self._frames[index])
+        self._limits.check_pixels(*self._file.size)
 
     @contextlib.contextmanager
-    def _open(self) -> Iterator[Image.Image]:
+    def _decoding(self) -> Iterator[None]:
         try:
-            with self._path.open("rb") as stream, Image.open(stream, formats=[self._kind]) as file:
-                yield file
+            yield
         except _DECODER_ERRORS:
             raise damaged(f"{self._kind} image") from None
 
@@ -94,6 +100,9 @@ class Document:
 def _page_frames(file: Image.Image) -> Iterator[int]:
     """A phone JPEG's further frames are previews and depth maps, and a TIFF may carry thumbnails."""
     if file.format in {"MPO", "JPEG"}:
+        return
+    if file.format != "TIFF":  # Stepping through an animation would decode it.
+        yield from range(getattr(file, "n_frames", 1))
         return
     for number, frame in enumerate(ImageSequence.Iterator(file)):
         if not (_tag(frame, ExifTags.Base.NewSubfileType) or 0) & _THUMBNAIL_OR_MASK:
@@ -123,10 +132,12 @@ def _decoded(frame: Image.Image) -> Array:
     frame.draft(None, wanted)
     factor = max(frame.width // wanted[0], 1)
     frame.load()
-    ImageOps.exif_transpose(frame, in_place=True)
+    is_inverted = _tag(frame, ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO
+    if frame.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        frame = ImageOps.exif_transpose(frame)
     if frame.mode.startswith(("I", "F")):
         levelled = pixels.resized(_levelled(np.asarray(frame)), frame.width // factor, frame.height // factor)
-        return 255 - levelled if _tag(frame, ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO else levelled
+        return 255 - levelled if is_inverted else levelled  # Pillow sees to this for shallower samples.
     is_grey = Image.getmodebase(frame.mode) == "L"
     mode = "RGBA" if frame.has_transparency_data else "L" if is_grey else "RGB"
     if frame.mode != mode:

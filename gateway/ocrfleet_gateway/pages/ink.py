@@ -61,7 +61,7 @@ class Ink:
         if not cv2.countNonZero(rest):
             return rest
         for shape in ((1, RULE_PIXELS + 1), (RULE_PIXELS + 1, 1)):
-            rest &= ~cv2.morphologyEx(self.mask, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+            rest = cv2.subtract(rest, cv2.morphologyEx(self.mask, cv2.MORPH_OPEN, np.ones(shape, np.uint8)))
         return rest
 
     def _pixel_edges(self, regions: Array) -> Array:

@@ -59,9 +59,8 @@ class Layout:
 
     def dpi(self, spec: RenderSpec) -> float:
         """One scale for all tiles: the one at which the largest fits."""
-        width = self.sheet.width * max(region.width for region in self.regions)
-        height = self.sheet.height * max(region.height for region in self.regions)
-        return min(_fitting_dpi(width, height, spec), self.sheet.native_dpi)
+        width, height, native_dpi = self.sheet
+        return min(native_dpi, *(_fitting_dpi(width * part.width, height * part.height, spec) for part in self.regions))
 
     def sizes(self, spec: RenderSpec) -> list[tuple[int, int]]:
         """Each tile's width and height in pixels, before it is turned."""

@@ -109,7 +109,7 @@ class Marks:
 
 
 def sample(boxes: Array, most: int) -> Array:
-    return boxes[np.linspace(0, len(boxes) - 1, min(len(boxes), most)).astype(int)]
+    return boxes.take(np.linspace(0, len(boxes) - 1, min(len(boxes), most)).astype(int), axis=0)
 
 
 def long_runs(runs: Array) -> Array:

@@ -8,26 +8,30 @@ import functools
 import importlib.metadata
 import itertools
 import os
+import re
 from typing import Any
 
 import cv2
 import numpy as np
 
-from ocrfleet_gateway.pages import cuts, marks, pixels
+from ocrfleet_gateway.pages import marks, pixels
 from ocrfleet_gateway.pages.marks import Marks
 from ocrfleet_gateway.pages.pixels import Array
 
 CLASSIFIER, RECOGNISER = "*_cls_*.onnx", "*_rec_*.onnx"
 LINE_HEIGHT, CLASSIFIER_WIDTH, RECOGNISER_WIDTH = 48, 192, 320
 LINES = 4
+"""How many lines are looked at, each way."""
 PLAINLY = 2
 UPRIGHT = 0.45
+"""The classifier's mean belief above which a page passes. An inverted one that it can read gets far less."""
 SURE = 0.9
 FEWEST_READ = 6
 """Characters that must be read with certainty. Shorter words, such as `MOW` or `1961`, can be read both ways up."""
 PLENTY_READ = 14
 LEAD = 2.5
 """How many times more must be read one way up than any other."""
+_IDEOGRAPH = re.compile("[\u2e80-\ud7ff]")
 
 
 def turns(found: Marks) -> int:
@@ -40,24 +44,23 @@ def turns(found: Marks) -> int:
     if across > down and rows and np.mean([_infer(CLASSIFIER, row, CLASSIFIER_WIDTH)[0] for row in rows]) > UPRIGHT:
         return 0
     columns = _crops(found, found.columns) if down * PLAINLY > across else []
-    read = np.zeros(4)
+    read = ["", "", "", ""]
     for row, column in itertools.zip_longest(rows, columns):
         for turn, line in enumerate((row, column, row, column)):
-            read[turn] += 0 if line is None else _characters_read(pixels.turned(line, turn))
-        if read.max() >= PLENTY_READ and _is_clear(read):
-            break
-    if not _is_clear(read) or (read.argmax() == 3 and _is_printed_downward(columns)):
-        return 0
-    return int(read.argmax())
+            read[turn] += "" if line is None else _surely_read(pixels.turned(line, turn))
+        if len(read[0]) >= FEWEST_READ and read[0] == max(read, key=len):
+            return 0
+        if turn := _clear_winner(read, PLENTY_READ):
+            return turn
+    return _clear_winner(read, FEWEST_READ)
 
 
-def _is_printed_downward(columns: list[Array]) -> bool:
-    """The recogniser also reads a Chinese or Japanese column laid on its left side, though each character was upright."""
-    return sum(_characters_read(_laid_across(column)) for column in columns[:2]) >= FEWEST_READ
-
-
-def _is_clear(read: Array) -> bool:
-    return bool(read.max() >= max(FEWEST_READ, LEAD * np.sort(read)[-2]))
+def _clear_winner(read: list[str], fewest: int) -> int:
+    *_, second, best = sorted(read, key=len)
+    turn = read.index(best)
+    # Chinese and Japanese are also printed downward, and the recogniser reads such a column laid on its left side.
+    may_run_downward = turn == 3 and len(_IDEOGRAPH.findall(best)) > len(best) / 2
+    return turn if len(best) >= max(fewest, LEAD * len(second)) and not may_run_downward else 0
 
 
 def _crops(found: Marks, runs: Array) -> list[Array]:
@@ -69,23 +72,19 @@ def _crops(found: Marks, runs: Array) -> list[Array]:
     return [255 - cv2.convertScaleAbs(crop, alpha=255 / max(int(crop.max()), 1)) for crop in crops]
 
 
-def _laid_across(column: Array) -> Array:
-    side = column.shape[1]
-    inked = column[: 12 * side] < 128
-    edges = cuts.positions(inked.sum(axis=1), min(1.3 * np.sum(inked.mean(axis=0) > 0.05), side))
-    cells = (column[top:bottom] for top, bottom in itertools.pairwise(edges))
-    line = [np.pad(cell, (((side - len(cell)) // 2, side), (0, 0)), constant_values=255)[:side] for cell in cells]
-    return np.hstack(line)
-
-
-def _characters_read(line: Array) -> float:
+def _surely_read(line: Array) -> str:
+    """A line's distinct characters, less one for each doubtful one: some letters are letters upside down too."""
     steps = _infer(RECOGNISER, line, RECOGNISER_WIDTH)
     chosen = steps.argmax(axis=1)
     # Class 0 is nothing and the last is a space; a character may span several steps.
     is_character = (chosen > 0) & (chosen < steps.shape[1] - 1) & (np.diff(chosen, prepend=0) != 0)
     sure = steps.max(axis=1)[is_character] > SURE
-    # Some letters are letters upside down too, but then their neighbours are not.
-    return float(max(len(set(chosen[is_character][sure])) - np.sum(~sure), 0))
+    return "".join(_alphabet()[number - 1] for number in np.unique(chosen[is_character][sure])[np.sum(~sure) :])
+
+
+@functools.cache
+def _alphabet() -> list[str]:
+    return str(_session(RECOGNISER).get_modelmeta().custom_metadata_map["character"]).split("\n")
 
 
 def _infer(model: str, line: Array, width: int) -> Array:

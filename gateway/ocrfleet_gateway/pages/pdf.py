@@ -9,19 +9,24 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.pages import pdf_objects, pixels
+from ocrfleet_gateway.pages import pdf_objects, pdf_structure, pixels
 from ocrfleet_gateway.pages.layout import Sheet
 from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import WHOLE, Region
 from ocrfleet_gateway.pages.source import Limits, Source, damaged
 
 POINTS_PER_INCH = 72
+SMALLEST_PAGE_POINTS = 72
+"""A page that seems smaller is likely measured in a larger unit, which pdfium ignores."""
 _RENDER_FLAGS = pdfium.FPDF_ANNOT | pdfium.FPDF_REVERSE_BYTE_ORDER
 
 
 class Page:
-    def __init__(self, handle: pypdfium2.PdfPage, limits: Limits) -> None:
+    def __init__(
+        self, handle: pypdfium2.PdfPage, index: int, structure: pdf_structure.Structure, limits: Limits
+    ) -> None:
         self.handle = handle
+        self._index, self._structure = index, structure
         width, height = handle.get_size()
         left, bottom, right, top = handle.get_bbox()
         if not (right > left and top > bottom):
@@ -30,7 +35,15 @@ class Page:
         for picture in self.contents.pictures:
             limits.check_pixels(picture.width, picture.height)
         native_dpi = math.inf if pdfium.FPDFPage_GetAnnotCount(handle) else self.contents.native_dpi
-        self.sheet = Sheet(width / POINTS_PER_INCH, height / POINTS_PER_INCH, native_dpi)
+        unit = structure.user_unit(index) if max(width, height) < SMALLEST_PAGE_POINTS else 1
+        self.sheet = Sheet(width * unit / POINTS_PER_INCH, height * unit / POINTS_PER_INCH, native_dpi / unit)
+
+    @property
+    def is_intact(self) -> bool:
+        """pdfium draws nothing, and says nothing, for what is damaged or too large for memory."""
+        return all(map(pdf_objects.decodes, self.contents.pictures)) and self._structure.has_contents_intact(
+            self._index
+        )
 
     def draw(self, region: Region, width: int, height: int) -> Array:
         native = self.sheet.width * region.width * self.sheet.native_dpi
@@ -63,8 +76,9 @@ class Page:
 class Document:
     def __init__(self, source: Source, limits: Limits) -> None:
         self._limits = limits
-        self.handle = _unlocked(source)
-        if refusal := _placeholder_refusal(self.handle, source):
+        self.handle, password = _unlocked(source)
+        self._structure = pdf_structure.Structure(Source(source.path, password))
+        if refusal := _placeholder_refusal(self.handle, self._structure):
             self.close()
             raise refusal
         self.handle.init_forms()
@@ -79,17 +93,18 @@ class Document:
         except pypdfium2.PdfiumError:
             raise damaged("page") from None
         with contextlib.closing(handle):
-            yield Page(handle, self._limits)
+            yield Page(handle, index, self._structure, self._limits)
 
     def close(self) -> None:
         self.handle.close()
+        self._structure.close()
 
 
-def _unlocked(source: Source) -> pypdfium2.PdfDocument:
+def _unlocked(source: Source) -> tuple[pypdfium2.PdfDocument, str | None]:
     # One password is often given for a whole folder, and must not shut out the files that open without any.
     for password in dict.fromkeys((source.password, None)):
         try:
-            return pypdfium2.PdfDocument(source.path, password=password)
+            return pypdfium2.PdfDocument(source.path, password=password), password
         except pypdfium2.PdfiumError as error:
             if error.err_code == pdfium.FPDF_ERR_SECURITY:
                 raise errors.UnreadableDocumentError(
@@ -106,20 +121,16 @@ def _unlocked(source: Source) -> pypdfium2.PdfDocument:
     )
 
 
-def _placeholder_refusal(handle: pypdfium2.PdfDocument, source: Source) -> errors.OcrError | None:
-    """Two kinds of PDF have one page, which only tells the reader to get Acrobat. It must not pass for their content."""
+def _placeholder_refusal(handle: pypdfium2.PdfDocument, structure: pdf_structure.Structure) -> errors.OcrError | None:
+    """Two kinds of PDF have one page, which only says to get Acrobat. It must not pass for their content."""
     if len(handle) > 1:
         return None
     if handle.get_formtype() == pdfium.FORMTYPE_XFA_FULL:
         return errors.UnsupportedDocumentError(
             "Dynamic XFA forms are not supported; open this one in Acrobat and print it to PDF.", code="xfa_form"
         )
-    if handle.count_attachments():
-        import pikepdf  # pdfium cannot tell; few documents get this far.
-
-        with contextlib.suppress(pikepdf.PdfError, pikepdf.PasswordError), pikepdf.open(source.path) as file:
-            if "/Collection" in file.Root:
-                return errors.UnsupportedDocumentError(
-                    "PDF portfolios are not supported; extract the files and send those.", code="pdf_portfolio"
-                )
+    if handle.count_attachments() and structure.is_portfolio():
+        return errors.UnsupportedDocumentError(
+            "PDF portfolios are not supported; extract the files and send those.", code="pdf_portfolio"
+        )
     return None

@@ -1,4 +1,4 @@
-"""Sets a PDF page's text layer against its drawing: which words a reader really sees, and whether the drawing is whole."""
+"""Sets a PDF page's text layer against its drawing: which words a reader sees, and which could not be drawn."""
 
 import collections
 
@@ -10,7 +10,6 @@ from ocrfleet_gateway.pages import pdf, pdf_objects, pdf_text, pixels
 from ocrfleet_gateway.pages.ink import Ink
 from ocrfleet_gateway.pages.pdf_text import Words
 from ocrfleet_gateway.pages.pixels import Array
-from ocrfleet_gateway.pages.source import damaged
 
 COVERAGE_GRID = 32
 MOST_LOST_LETTERS = 5
@@ -67,9 +66,10 @@ def check_fonts(words: Words, ink: Ink) -> tuple[str, ...]:
     return (f"A few letters are missing from the page: its {cause}.",)
 
 
-def check_pictures(page: pdf.Page) -> None:
-    if not all(map(pdf_objects.decodes, page.contents.pictures)):
-        raise damaged("page's image")
+def check_substitutes(words: Words) -> tuple[str, ...]:
+    """For a text layer that does not fit its glyphs: with a stand-in font, it may be the glyphs that are wrong."""
+    font = pdf_text.absent_font(int(np.sort(words.objects)[len(words) // 2]))
+    return () if font is None else (f"The font {font[:60]!r} is not embedded, so the page may show the wrong letters.",)
 
 
 def _under_something(page: pdf.Page, words: Words) -> Array:

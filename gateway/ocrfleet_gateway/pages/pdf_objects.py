@@ -107,7 +107,7 @@ def paints(texts: list[int]) -> Iterator[bool]:
 
 def covers(page: pypdfium2.PdfPage, found: Contents) -> Array:
     """The images and filled shapes that were painted after some text: each one's region, then how many texts."""
-    rows = [(*picture.region, picture.texts_below) for picture in found.pictures[-MOST_COVERS:] if picture.texts_below]
+    rows = [[*picture.region, picture.texts_below] for picture in found.pictures[-MOST_COVERS:] if picture.texts_below]
     to_display = display_matrix(page)
     mode, edges = (ctypes.c_int * 2)(), (ctypes.c_float * 4)()
     fill, left = ctypes.addressof(mode), ctypes.addressof(edges)
@@ -115,12 +115,11 @@ def covers(page: pypdfium2.PdfPage, found: Contents) -> Array:
         if texts_below and _draw_mode(shape, fill, fill + 4) and mode[0]:
             _bounds(shape, left, left + 4, left + 8, left + 12)
             if min(edges[2] - edges[0], edges[3] - edges[1]) > THICKEST_RULE:
-                rows.append((*outer.multiply(to_display).on_rect(*edges), texts_below))
+                rows.append([*outer.multiply(to_display).on_rect(*edges), texts_below])
     return np.array(rows).reshape(-1, 5)
 
 
 def decodes(picture: Picture) -> bool:
-    """pdfium draws nothing, and says nothing, for an image that is damaged or too large for memory."""
     bitmap = pdfium.FPDFImageObj_GetBitmap(picture.handle)
     pdfium.FPDFBitmap_Destroy(bitmap)
     return bool(bitmap)

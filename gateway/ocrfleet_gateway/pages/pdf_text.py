@@ -48,7 +48,7 @@ class Words:
     end_glyphs: Array
     """The regions of its first and its last glyph, on the page as displayed."""
     shapeless: Array
-    """pdfium has no outline for its first glyph, so that region is a guess: the glyph is empty or from a fallback font."""
+    """Its first glyph is empty or from a fallback font: pdfium has no outline, so that region is a guess."""
     inches: Array
     """Its font size."""
     turns: Array
@@ -134,7 +134,7 @@ def _codes(text_page: pypdfium2.PdfTextPage) -> Array:
     count = max(text_page.count_chars(), 0)
     buffer = (ctypes.c_ushort * (count + 1))()
     if pdfium.FPDFText_GetText(text_page, 0, count, buffer) == count + 1:
-        return np.frombuffer(buffer, np.uint16, count).astype(np.uint32)
+        return np.array(buffer, np.uint32)[:count]
     # The bulk call leaves out control characters, and then its positions are not those of the glyphs.
     handle = pdf_objects.address(text_page)
     return np.fromiter(map(_char_code, itertools.repeat(handle), range(count)), np.uint32).clip(max=0x10FFFF)

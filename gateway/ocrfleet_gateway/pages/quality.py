@@ -5,7 +5,6 @@ import numpy as np
 
 from ocrfleet_gateway.pages import marks
 from ocrfleet_gateway.pages.marks import Marks
-from ocrfleet_gateway.pages.pixels import Array
 
 FEWEST_GLYPHS = 20
 """With fewer, nothing here can be told."""
@@ -19,10 +18,12 @@ FEWEST_IN_A_ROW = 0.45
 
 SKEW_DEGREES = 2.0
 """A sheet feeder stays under this, and the models read such pages as they read straight ones."""
+MOST_SKEW_DEGREES = 20
 FAINT_CONTRAST = 80
-NOISY_GRAIN = 9
-NOISY_SPECKS = 1500
+"""Grey levels between paper and the darkest part of most letters. Black on white has 200 or more."""
+NOISY_GRAIN, NOISY_SPECKS = 9, 1500
 STAIN_SPREAD = 24
+"""Grey levels between the lightest and the darkest paper that is written on."""
 
 
 def is_handwritten(found: Marks) -> bool:
@@ -39,8 +40,7 @@ def is_handwritten(found: Marks) -> bool:
 
 def defects(found: Marks) -> tuple[str, ...]:
     """Measured where the writing is, so that a photograph or a dark border on a clean page counts for nothing."""
-    lines = marks.long_runs(found.rows)
-    if len(found.letters) < FEWEST_GLYPHS or len(lines) < 3:
+    if len(found.letters) < FEWEST_GLYPHS:
         return ()
     letters = marks.sample(found.letters, marks.SAMPLED_LETTERS)
     contrast = np.array([found.darkness[top:bottom, left:right].max() for left, top, right, bottom in letters])
@@ -52,7 +52,7 @@ def defects(found: Marks) -> tuple[str, ...]:
     has = {
         "stained": is_uneven and found.grain > 0,
         "noisy": found.grain > NOISY_GRAIN or _loose_specks(found) > NOISY_SPECKS,
-        "skewed": abs(_skew_degrees(found, lines[:9])) > SKEW_DEGREES,
+        "skewed": abs(_skew_degrees(found)) > SKEW_DEGREES,
         "faint": np.percentile(contrast, 75) < FAINT_CONTRAST,
     }
     return tuple(name for name, present in has.items() if present)
@@ -79,6 +79,10 @@ def _loose_specks(found: Marks) -> int:
     return int(np.percentile(counts, 25) * counts.size)
 
 
-def _skew_degrees(found: Marks, lines: Array) -> float:
-    moments = (cv2.moments(found.darkness[top:bottom, left:right]) for left, top, right, bottom in lines)
-    return float(np.median([np.degrees(np.arctan2(2 * m["mu11"], m["mu20"] - m["mu02"]) / 2) for m in moments]))
+def _skew_degrees(found: Marks) -> float:
+    """The slope at which the letters' feet gather into the fewest lines."""
+    x, y = found.letters[:, 2:].T
+    degrees = np.arange(-MOST_SKEW_DEGREES, MOST_SKEW_DEGREES + 0.1, 0.5)
+    heights = (y - np.outer(np.tan(np.radians(degrees)), x)) / (found.glyph_size / 2)
+    gathered = [np.square(np.bincount(row)).sum() for row in (heights - heights.min()).astype(int)]
+    return float(degrees[np.argmax(gathered)])

@@ -1,6 +1,7 @@
 """The gateway's way to a document's pages. All decoding happens in workers, so a bad page fails alone."""
 
 import contextlib
+import logging
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Any, Self, TypeVar, cast
 import cachetools
 
 from ocrfleet_crds import catalog
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.pages import pool
 from ocrfleet_gateway.pages.facts import PageFacts
@@ -17,6 +19,7 @@ from ocrfleet_gateway.pages.layout import Layout
 from ocrfleet_gateway.pages.raster import Raster, RenderSpec
 from ocrfleet_gateway.pages.source import Fingerprint, Limits, Source
 
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MOST_WORKERS = 8
@@ -70,7 +73,15 @@ class Renderer:
 
     async def _task(self, name: str, source: Source, *arguments: object) -> Any:
         source = Source(source.path.absolute(), source.password)
-        return await self._pool.call(f"ocrfleet_gateway.pages.tasks:{name}", source, self.limits, *arguments)
+        try:
+            return await self._pool.call(f"ocrfleet_gateway.pages.tasks:{name}", source, self.limits, *arguments)
+        except errors.OcrError:
+            raise
+        except Exception as error:
+            logger.exception("A page could not be rendered")
+            raise errors.UnreadableDocumentError(
+                "The page could not be rendered; export it again, or send it as an image.", code="render_failed"
+            ) from error
 
 
 def _usable_cpus() -> int:

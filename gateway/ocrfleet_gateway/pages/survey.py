@@ -17,6 +17,7 @@ from ocrfleet_gateway.pages.ink import Ink
 from ocrfleet_gateway.pages.layout import Layout, Sheet
 from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import WHOLE, Region, RenderSpec
+from ocrfleet_gateway.pages.source import damaged
 from ocrfleet_gateway.pages.writing import Writing
 
 MOST_TILES = 64
@@ -39,7 +40,7 @@ class Survey:
             return self.layout
         turns = self.layout.turns
         mask = pixels.turned(self.ink.mask, turns)
-        parts = [part for region in self.layout.regions for part in cuts.halves(mask, region.turned(turns))]
+        parts = [part for region in self.layout.regions for part in cuts.split(mask, region.turned(turns))]
         return dataclasses.replace(self.layout, regions=_inked(self.ink, parts, turns))
 
 
@@ -81,13 +82,16 @@ def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     painted = pdf_facts.painted(stored)
     warnings = pdf_facts.check_fonts(painted, marked)
     words = pdf_facts.visible(page, painted, grey, marked)
-    in_text = dataclasses.replace(writing.in_text(page, words, marked), warnings=warnings)
+    in_text = writing.in_text(page, words, marked)
+    warnings += pdf_facts.check_substitutes(words) if in_text.text_layer == "untrusted" else ()
+    in_text = dataclasses.replace(in_text, warnings=warnings)
     characters = words.lengths.sum()
     if in_text.unexplained < 0.5 or (characters >= SPARSE_TEXT and not is_picture):
         return marked, in_text
 
     if not len(words) and (blank.is_bare_paper(page, drawing) if is_picture else blank.is_uniform(drawing)):
-        pdf_facts.check_pictures(page)
+        if not page.is_intact:
+            raise damaged("page")
         return marked, Writing(blank=True, scanned=is_picture)
     picture = writing.Picture(grey, page.sheet)
     # A scan with a line stamped on it has far more writing than its text layer. A slide with a backdrop has not.

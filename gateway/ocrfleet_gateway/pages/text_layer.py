@@ -17,17 +17,21 @@ SMALL_PRINT_SHARE = 0.1
 SURE_DIRECTION_SHARE = 0.8
 MOST_UNMAPPED_SHARE = 0.08
 """Formulas have some glyphs without a character; a broken font has little else."""
-MOST_MISFIT_SHARE = 0.25
+MOST_MISFIT_SHARE = 0.18
+"""Sound layers have up to a tenth of misfits, among their formulas and part numbers."""
+MOST_RARE_SHARE = 0.07
+SPELLING_SAMPLE = 1500
 
 _UNMAPPED = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _SHAPED = re.compile("[\u0590-\u0dff\u0f00-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
 """Hebrew, Arabic and the Indic scripts: a PDF stores their glyphs as drawn, not their letters as typed."""
 _BEYOND_LATIN = re.compile("[\u0370-\u1cff\u1f00-\u1fff\u2e80-\ud7ff\uf900-\ufaff\ufb1d-\ufdff\ufe70-\ufefc]")
 _GREEK_SYMBOL = re.compile("(?<![\u0370-\u03ff])[\u0370-\u03ff]{1,2}(?![\u0370-\u03ff])")
-_LATIN_WORD = re.compile("[A-Za-z\xc0-\u024f]{5,}")
+_LOWER_CASE = re.compile("[a-z]{3}")
+_SYMBOL_INSIDE = re.compile(r"[a-z][\]^`|~][a-z]")
 _PRONOUNCEABLE = re.compile("[aeiouyAEIOUY\xc0-\u024f]")
 _ACCENTED = re.compile("[\xa1-\xff]")
-_SHORT_LETTERS, _TALL_LETTERS = "acemnorsuvwxz", "bdhklABCDEFGHIKLMNOPRSTUVWXYZ"
+_SHORT_LETTERS, _TALL_LETTERS = "acemnorsuvwxz", "bdfghklpqyABCDEFGHIKLMNOPRSTUVWXYZ"
 
 
 def lines(words: Words, sheet: Sheet) -> tuple[list[str], Array, Array]:
@@ -60,7 +64,7 @@ def font_sizes(words: Words, sheet: Sheet) -> Array:
     np.maximum.at(tallest, words.runs, heights)
     measured = tallest[words.runs] / 0.75
     is_plausible = (words.inches > measured / 2.5) & (words.inches < measured * 12)
-    return np.where(is_plausible, words.inches, measured)
+    return np.asarray(np.where(is_plausible, words.inches, measured))
 
 
 def small_print(texts: list[str], sizes: Array) -> float:
@@ -88,10 +92,16 @@ def is_believable(words: Words, text: str, sheet: Sheet) -> bool:
         return False
     if len(_ACCENTED.findall(text)) > 0.5 * letters:  # Another alphabet, taken for Latin-1.
         return False
-    long_words = set(_LATIN_WORD.findall(text, 0, 1500))
-    if len(long_words) >= 8 and sum(not _PRONOUNCEABLE.search(word) for word in long_words) > MOST_MISFIT_SHARE * len(long_words):
-        return False
-    return not _shapes_misfit(words, sheet)
+    return not (_is_misspelled(text[:SPELLING_SAMPLE]) or _shapes_misfit(words, sheet))
+
+
+def _is_misspelled(text: str) -> bool:
+    """No language in the Latin alphabet is full of words without a vowel, symbols inside words, or q and x."""
+    spelled = {word for word in text.split() if len(word) >= 5 and _LOWER_CASE.search(word)}
+    odd = sum(not _PRONOUNCEABLE.search(word) or bool(_SYMBOL_INSIDE.search(word)) for word in spelled)
+    letters = "".join(spelled)
+    rare = letters.count("q") + letters.count("x")
+    return len(spelled) >= 12 and (odd > MOST_MISFIT_SHARE * len(spelled) or rare > MOST_RARE_SHARE * len(letters))
 
 
 def _glyph_heights(words: Words, sheet: Sheet) -> Array:

@@ -3,6 +3,7 @@
 import os
 import pickle
 import pkgutil
+import re
 import resource
 import select
 import signal
@@ -14,6 +15,9 @@ import traceback
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.pages import pool
 from ocrfleet_gateway.pages.source import MEGABYTE
+
+_OUT_OF_MEMORY = re.compile("Insufficient memory|bad_alloc")
+"""How OpenCV and other C++ libraries say so."""
 
 
 def main(descriptor: int, seconds: float, memory_bytes: int) -> None:
@@ -51,16 +55,16 @@ def _answer(request: bytes, memory_bytes: int) -> bytes:
         if isinstance(function, str):
             function = pkgutil.resolve_name(function)
         return pickle.dumps((True, function(*arguments)))
-    except MemoryError:
-        failure = errors.TooLargeError(
-            f"The page needs more than {memory_bytes // MEGABYTE:,} MB to render; simplify it or raise the limit.",
-            code="render_memory",
-        )
     except errors.OcrError as error:
         failure = error
     except Exception as error:
         error.add_note("In a render worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
         failure = error
+        if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+            failure = errors.TooLargeError(
+                f"The page needs more than {memory_bytes // MEGABYTE:,} MB to render; simplify it or raise the limit.",
+                code="render_memory",
+            )
     return pickle.dumps((False, failure))
 
 

@@ -1,0 +1,134 @@
+"""What it costs to turn a page into facts and an engine's image, beside the usual recipe.
+
+    python -m tests.bench.pages [--corpus DIR] [--pages N]
+
+The baseline draws each page with pypdfium2 and saves it as Pillow's default PNG. It learns nothing about the page.
+"""
+
+import argparse
+import asyncio
+import base64
+import collections
+import io
+import math
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import pypdfium2
+from PIL import Image
+
+from ocrfleet_crds.catalog import Resolution
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.pages import layout
+from ocrfleet_gateway.pages.raster import RenderSpec
+from ocrfleet_gateway.pages.renderer import Renderer
+from ocrfleet_gateway.pages.source import Source
+from tests.support import documents
+
+
+def generated(folder):
+    scan = documents.on_paper(documents.scan(documents.prose(500), dpi=200))
+    files = [documents.numbered_pdf(4, words=500)] * 4 + [
+        documents.drawn_pdf(documents.table()),
+        documents.scanned_pdf(scan, dpi=200),
+    ]
+    for number, data in enumerate(files):
+        (folder / f"{number}.pdf").write_bytes(data)
+    return folder
+
+
+def baseline(path, count, resolution):
+    with pypdfium2.PdfDocument(path) as document:
+        for index in range(count):
+            page = document[index]
+            width, height = page.get_size()
+            edge = layout.LONGEST_EDGE.get(resolution)
+            scale = edge / max(width, height) if edge else min(400 / 72, math.sqrt(5e6 / (width * height)))
+            file = io.BytesIO()
+            page.render(scale=scale).to_pil().save(file, "PNG")
+            yield b"data:image/png;base64," + base64.b64encode(file.getvalue())
+
+
+def decoding_seconds(data_urls):
+    """As vLLM does it: base64, Pillow, then RGB."""
+    start = time.process_time()
+    for data_url in data_urls:
+        image = Image.open(io.BytesIO(base64.b64decode(data_url.partition(b",")[2])))
+        image.load()
+        if image.mode != "RGB":
+            image.convert("RGB")
+    return time.process_time() - start
+
+
+async def cpu_seconds(renderer):
+    return time.process_time() + await renderer.run(time.process_time)
+
+
+async def compare(paths, most_pages, resolution):
+    """Takes turns file by file, so that a busy machine slows both sides alike."""
+    total = collections.Counter()
+    async with Renderer(workers=1) as renderer:
+        for name in ("sideways.png", "blank.pdf"):  # Loads what a worker loads once.
+            await renderer.inspect(Source(documents.AWKWARD / name), 0, None)
+        for source in map(Source, paths):
+            start, ours = await cpu_seconds(renderer), []
+            try:
+                count = min(await renderer.count_pages(source), most_pages)
+            except errors.OcrError:
+                continue
+            for index in range(count):
+                _, raster = await renderer.inspect(source, index, RenderSpec(resolution, 32))
+                ours += [tile.data_url for tile in raster.tiles] if raster else []
+            total.update(pages=count, our_cpu=await cpu_seconds(renderer) - start)
+            start = time.process_time()
+            theirs = list(baseline(source.path, count, resolution))
+            total.update(their_cpu=time.process_time() - start)
+            total.update(our_decoding=decoding_seconds(ours), their_decoding=decoding_seconds(theirs))
+            total.update(our_bytes=sum(map(len, ours)), their_bytes=sum(map(len, theirs)))
+    return total
+
+
+async def peak_megabytes(folder, count):
+    """Of the worker: this process holds one page at a time."""
+    path = folder / f"long-{count}.pdf"
+    path.write_bytes(documents.numbered_pdf(count, words=150))
+    async with Renderer(workers=1) as renderer:
+        worker, peak = psutil.Process(await renderer.run(os.getpid)), 0
+        for index in range(count):
+            await renderer.inspect(Source(path), index, layout.SURVEY)
+            peak = max(peak, worker.memory_info().rss)
+    return peak / 1e6
+
+
+async def main(corpus, most_pages):
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = sorted((corpus or generated(Path(scratch))).rglob("*.pdf"))
+        print(f"Pages: per page, ours / baseline (measured; {'the corpus' if corpus else 'generated documents'})")
+        print(f"{'':8}{'pages':>6}{'CPU ms':>22}{'engine decoding ms':>24}{'kB sent':>16}")
+        for resolution in Resolution:
+            total = await compare(paths, most_pages, resolution)
+            row = f"{resolution:8}{total['pages']:6}"
+            for name, scale, width in (("cpu", 1e3, 22), ("decoding", 1e3, 24), ("bytes", 1e-3, 16)):
+                ours, theirs = (total[f"{side}_{name}"] * scale / total["pages"] for side in ("our", "their"))
+                cell = (
+                    f"{ours:.0f} / {theirs:.0f}"
+                    if name == "bytes"
+                    else f"{ours:.1f} / {theirs:.1f} = {ours / theirs:.2f}"
+                )
+                row += f"{cell:>{width}}"
+            print(row)
+        short, long = [await peak_megabytes(Path(scratch), count) for count in (200, 2000)]
+        print(
+            f"A worker's peak memory (measured): {short:.0f} MB for 200 pages, {long:.0f} MB for 2,000 ({long / short:.2f} times)"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", type=Path, help="a folder of PDFs")
+    parser.add_argument("--pages", type=int, default=4, help="how many pages of each file")
+    arguments = parser.parse_args()
+    asyncio.run(main(arguments.corpus, arguments.pages))
