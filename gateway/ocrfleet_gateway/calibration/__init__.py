@@ -1,0 +1,1 @@
+"""Measures a fleet's speed and accuracy on its owner's documents, for the router to use."""

@@ -1,0 +1,48 @@
+"""Chooses the pages to measure on."""
+
+import collections
+import dataclasses
+import itertools
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.calibration.subject import PageRef, Subject
+from ocrfleet_gateway.options import ReadOptions
+
+
+@dataclasses.dataclass
+class Sample:
+    inked: list[PageRef] = dataclasses.field(default_factory=list)
+    """Shuffled, so that any first few are a fair sample too."""
+    blank: list[PageRef] = dataclasses.field(default_factory=list)
+    """They reach no engine, so they are scored and not timed."""
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+
+async def survey(subject: Subject, paths: Iterable[Path], model: str) -> Sample:
+    """Every page of the documents. One that cannot be opened is left out, with a note."""
+    found = Sample()
+    for path in paths:
+        try:
+            plan = await subject.plan(path, ReadOptions(model=model))
+        except (errors.UnreadableDocumentError, errors.UnsupportedDocumentError, errors.TooLargeError) as error:
+            found.notes.append(f"{path} is left out. {error.message}")
+            continue
+        for page in plan.pages:
+            if page.error:
+                found.notes.append(f"Page {page.index + 1} of {path} is left out. {page.error.message}")
+            else:
+                (found.blank if page.status == "blank" else found.inked).append(PageRef(path, page.index))
+    if not found.inked:
+        cause = f" {found.notes[0]}" if found.notes else ""
+        raise errors.InvalidRequestError(f"There is no printed page to measure on; give some PDFs or images.{cause}")
+    return found
+
+
+def choose(pages: Sequence[PageRef], most: int | None) -> list[PageRef]:
+    """A page of every document before a second of any, so that one long book is not the whole sample."""
+    shuffled = random.Random(0).sample(sorted(pages), len(pages))
+    turns: dict[Path, Iterator[int]] = collections.defaultdict(itertools.count)
+    return sorted(shuffled, key=lambda page: next(turns[page.path]))[:most]
