@@ -57,12 +57,13 @@ def invented_paragraph(segments, chance, elsewhere):
     return [*segments[: place + 1], invented, *segments[place + 1 :]]
 
 
-def changed_number(segments, chance, _):
-    """One digit of any number: in prose, a table, a formula or a margin."""
+def changed_number(segments, chance, _, pictures=()):
+    """One digit of any number: in prose, a table, a formula or a margin. Not in a block that is half picture."""
     places = [
         (index, number)
         for index, each in enumerate(segments)
         if not labels.is_generated(each.label)
+        and not (each.box and 2 * sum(map(each.box.shared_area, pictures)) > each.box.area)
         for number in _NUMBER_OR_MARKUP.finditer(each.text)
         if number[1]
     ]

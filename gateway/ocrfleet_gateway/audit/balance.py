@@ -71,10 +71,11 @@ def forgive_spacing(printed: Numbers, lost: list[int], read: Numbers, gained: li
         by_digits[notation.digits("".join(parts))].append(parts)
     for parts in sorted(read.groups(gained), key=len):
         candidates = by_digits.get(notation.digits("".join(parts)), [])
+        if not candidates or max(map(read.spare, parts)) <= 0:
+            continue
         for index in range(max(len(candidates) - MOST_PARTS, 0), len(candidates)):
             others = candidates[index]
-            still_spare = max(map(read.spare, parts)) > 0 and max(map(printed.spare, others)) > 0
-            if still_spare and parts != others and notation.same(parts, others):
+            if parts != others and max(map(printed.spare, others)) > 0 and notation.same(parts, others):
                 read.strike(parts)
                 printed.strike(candidates.pop(index))
                 break

@@ -92,7 +92,8 @@ def _hidden(printed: Numbers, lost: list[int], read: Numbers, gained: list[int])
         side.strike(side.tokens[position] for position in side.neighbours if side.side.roles[position] in _ASIDES)
     lost = [position for position in lost if printed.side.roles[position] not in _ASIDES]
     gained = [position for position in gained if read.side.roles[position] not in _ASIDES]
-    return _paired(printed, lost, read, gained, _both_neighbours)
+    for clues in (_both_neighbours, _nearly_with_a_neighbour):
+        yield from _paired(printed, lost, read, gained, clues)
 
 
 def _alone(side: Numbers, strays: list[int], other: Numbers) -> Iterator[tuple[int, int]]:
@@ -130,11 +131,10 @@ def _between_words(side: Numbers, strays: list[int]) -> dict[tuple[str, str], in
 def _signs(printed: Numbers, read: Numbers) -> Iterator[Change]:
     """A minus that one side has and the other has no dash for."""
     layer, reading = " ".join(printed.side.texts), " ".join(read.side.texts)
-    for text, other in ((layer, reading), (reading, layer)):
+    for text, other, printed_sign, read_sign in ((layer, reading, "-", ""), (reading, layer, "", "-")):
         if not (negative := collections.Counter(_NEGATIVE.findall(text))):
             continue
         segments = {read.tokens[position]: read.side.sources[position] for position in read.neighbours}
         for number in negative - collections.Counter(_DASHED.findall(other)):
             if number in segments and not read.spare(number):
-                signed = (f"-{number}", number) if text is layer else (number, f"-{number}")
-                yield Change(*signed, segments[number])
+                yield Change(printed_sign + number, read_sign + number, segments[number])

@@ -16,8 +16,6 @@ BLOCK = (3, 3)
 LEAST_CELLS = 100
 # A line of a few words, in rows and columns.
 LINE = (1, 10)
-# Small print has about this many.
-LETTERS_PER_CELL = 1
 
 
 def uncovered_share(boxes: Sequence[Box], facts: PageFacts) -> float:
@@ -26,14 +24,14 @@ def uncovered_share(boxes: Sequence[Box], facts: PageFacts) -> float:
     left = ink & layout.paint([margins.body(facts)]) & ~layout.paint(boxes, pad=1)
     if not facts.scanned:
         left &= ~layout.paint(facts.pictures, pad=1)
-    cells = _cells_in_patches(left, *BLOCK) if np.count_nonzero(left) >= LEAST_CELLS else 0
+    cells = int(np.count_nonzero(_patches(left, *BLOCK))) if np.count_nonzero(left) >= LEAST_CELLS else 0
     return cells / int(np.count_nonzero(ink)) if cells >= LEAST_CELLS else 0
 
 
-def letters_in_pictures(facts: PageFacts) -> int:
-    """How much text the page's pictures could hold, beyond what the layer has."""
+def print_in_pictures(facts: PageFacts) -> layout.Grid:
+    """Where the page's pictures may show lines of text that the layer lacks. A cell holds about one letter."""
     pictured = layout.paint(facts.pictures) & ~layout.paint(line.box for line in facts.lines)
-    return LETTERS_PER_CELL * _cells_in_patches(_inked(facts) & pictured, *LINE)
+    return _patches(_inked(facts) & pictured, *LINE)
 
 
 def _inked(facts: PageFacts) -> layout.Grid:
@@ -41,12 +39,12 @@ def _inked(facts: PageFacts) -> layout.Grid:
     return (ink >= PRINT.start) & (ink < PRINT.stop)
 
 
-def _cells_in_patches(grid: layout.Grid, rows: int, columns: int) -> int:
-    """How many cells belong to a full rectangle of this size."""
+def _patches(grid: layout.Grid, rows: int, columns: int) -> layout.Grid:
+    """The cells that belong to a full rectangle of this size."""
     height, width = INK_GRID - rows + 1, INK_GRID - columns + 1
     shifts = [np.s_[row : row + height, column : column + width] for row, column in np.ndindex(rows, columns)]
     corners = np.logical_and.reduce([grid[shift] for shift in shifts])
     patches = np.zeros_like(grid)
     for shift in shifts:
         patches[shift] |= corners
-    return int(np.count_nonzero(patches))
+    return patches

@@ -24,9 +24,9 @@ STALE_SHARE = 0.6
 # How many letters back a probe is looked for. It bounds the cost of a chunk.
 MEMORY = 8000
 # Leaves room under 400 real tokens for a chunk at each end and for the error of `_tokens`.
-PROSE_TOKENS = 224
+PROSE_TOKENS = 200
 # The end of the stream that a verdict rests on: about PROSE_TOKENS of prose.
-JUDGED_CHUNKS = 9
+JUDGED_CHUNKS = 8
 # A full page of empty cells (40 rows of 20) takes nearly 5,000 tokens, however little text it has.
 STRUCTURE_TOKENS = 5000
 PATIENT_TOKENS = 7000
@@ -169,7 +169,7 @@ def _probes(letters: str) -> list[str]:
 
 
 def _tokens(text: str) -> float:
-    """Roughly: the models spend a token on each digit and run of punctuation, and one on four bytes of anything else."""
+    """Roughly: a token for each digit and each run of punctuation, and one for four bytes of anything else."""
     return len(text.encode(errors="replace")) / 4 + 0.75 * len(_OWN_TOKEN.findall(text))
 
 

@@ -1,6 +1,7 @@
 """Which print is a running head, a page number or a stamp. Models may leave those out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ocrfleet_gateway.geometry import SCALE, Box
 from ocrfleet_gateway.pages.facts import PageFacts
@@ -20,36 +21,44 @@ def body(facts: PageFacts) -> Box:
     return Box(side, top, SCALE - side, SCALE - top)
 
 
+class _Depth(NamedTuple):
+    """How far a line is from one edge of the page."""
+
+    start: int
+    end: int
+    line: int
+
+
 def lines(facts: PageFacts) -> set[int]:
     """The indices of the layer's lines that are in the margins."""
-    inner = body(facts)
-    found = {index for index, (_, box) in enumerate(facts.lines) if box.x2 <= inner.x1 or box.x1 >= inner.x2}
-    rest = [(index, box, text) for index, (text, box) in enumerate(facts.lines) if index not in found]
-    from_top = [(box.y1, box.y2, index, text) for index, box, text in rest]
-    from_bottom = [(SCALE - box.y2, SCALE - box.y1, index, text) for index, box, text in rest]
-    for depths in (from_top, from_bottom):
-        found.update(_at_edge(sorted(depths), inner.y1, FAR * _scales(facts)[1]))
+    inner, far = body(facts), FAR * _scales(facts)[1]
+    found: set[int] = set()
+    # The sides come first, so that a stamp down the page is not taken for the top of the body.
+    for low, high, margin, reach in ((0, 2, inner.x1, 0), (1, 3, inner.y1, far)):
+        rest = [(index, box[low], box[high]) for index, (_, box) in enumerate(facts.lines) if index not in found]
+        for depths in (
+            [_Depth(start, end, index) for index, start, end in rest if start < 2 * FAR],
+            [_Depth(SCALE - end, SCALE - start, index) for index, start, end in rest if SCALE - end < 2 * FAR],
+        ):
+            found.update(_at_edge(sorted(depths), facts, margin, reach))
     return found
 
 
-def _at_edge(depths: Sequence[tuple[int, int, int, str]], margin: int, far: float) -> list[int]:
-    """Lines come as their two distances from the edge, index and text, the nearest first."""
-    inside = [(near, end) for near, end, _, _ in depths if end > margin]
-    body_start, row_end = inside[0] if inside else (SCALE, SCALE)
-    next_row = next((near for near, _ in inside if near >= row_end), SCALE)
-    stands_apart = row_end <= far and next_row - row_end >= row_end - body_start
-    found = []
-    for near, end, index, text in reversed([each for each in depths if each[0] < row_end]):
-        is_sentence = text.count(" ") >= SENTENCE_WORDS
+def _at_edge(depths: Sequence[_Depth], facts: PageFacts, margin: int, reach: float) -> Iterator[int]:
+    inside = [depth for depth in depths if depth.end > margin]
+    body_start, row_end, _ = inside[0] if inside else (SCALE, SCALE, None)
+    next_row = next((depth.start for depth in inside if depth.start >= row_end), SCALE)
+    first_row_stands_apart = row_end <= reach and next_row - row_end >= row_end - body_start
+    for start, end, line in reversed(depths):
+        is_sentence = facts.lines[line].text.count(" ") >= SENTENCE_WORDS
         if end > margin:
-            if stands_apart and not is_sentence:
-                found.append(index)
-        elif is_sentence and body_start - end < (end - near) / 2:
+            if first_row_stands_apart and start < row_end and not is_sentence:
+                yield line
+        elif is_sentence and body_start - end < (end - start) / 2:
             # The body runs on into the margin.
-            body_start = near
+            body_start = start
         else:
-            found.append(index)
-    return found
+            yield line
 
 
 def _scales(facts: PageFacts) -> tuple[float, float]:

@@ -13,6 +13,8 @@ from ocrfleet_gateway.pages.facts import PageFacts
 # A line with this many words is body text even on a picture, which is then a background or a frame.
 SENTENCE_WORDS = 7
 
+# TeX draws ≠ and ↦ with glyphs that a layer has as the digits 6 and 7.
+_TEX_GLYPH = re.compile(r"6(?<![\d.,]6)(?=[=∈≡⊂⊆∼≤≥])|7(?<![\d.,]7)(?=−?→)")
 _OPERATOR = re.compile(r"[=\u2190-\u2211\u2213-\u22ff\U0001d400-\U0001d7ff]")
 
 
@@ -38,12 +40,16 @@ class Passage:
 
     texts: list[str] = dataclasses.field(default_factory=list)
     """What the tokens were taken from."""
+    asides: list[str] = dataclasses.field(default_factory=list)
+    """The tokens that the other side need not have."""
 
     def add(self, text: str, tokens: list[str], role: Role, source: int) -> None:
         self.texts.append(text)
         self.tokens += tokens
         self.roles += [role] * len(tokens)
         self.sources += [source] * len(tokens)
+        if role in (Role.optional, Role.generated):
+            self.asides += tokens
 
 
 def printed(facts: PageFacts, segments: Sequence[reading.Segment]) -> Passage:
@@ -52,7 +58,7 @@ def printed(facts: PageFacts, segments: Sequence[reading.Segment]) -> Passage:
     marginal = margins.lines(facts)
     passage = Passage()
     for index, line in enumerate(facts.lines):
-        tokens = words.tokens(line.text)
+        tokens = words.tokens(_TEX_GLYPH.sub(" ", line.text))
         optional = (
             index in marginal or _is_pattern(tokens) or (len(tokens) < SENTENCE_WORDS and pictured.holds(line.box))
         )

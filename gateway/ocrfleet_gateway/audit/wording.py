@@ -25,12 +25,15 @@ class Stretch(NamedTuple):
     letters: int
 
 
-def stretches(side: Passage, spare: collections.Counter[str], others: str) -> list[Stretch]:
-    """The stretches of `side`, longest first, that are made of its `spare` tokens and are not spelled in `others`."""
-    left = spare.copy()
+def stretches(
+    side: Passage, spare: collections.Counter[str], other: Passage, others_spare: collections.Counter[str]
+) -> list[Stretch]:
+    """The stretches of `side` that `other` lacks, longest first. Spare tokens are those that a side has more of."""
+    # The words of a footer that was left out are not missing from the body.
+    left = spare - collections.Counter(side.asides)
     grams: set[str] | None = None
     found = []
-    for run in reversed(sorted(_runs(side, spare), key=len)):
+    for run in sorted(_runs(side, spare), key=lambda run: (len(run), run[0]), reverse=True):
         taken = []
         for position in run:
             token = side.tokens[position]
@@ -38,17 +41,14 @@ def stretches(side: Passage, spare: collections.Counter[str], others: str) -> li
                 left[token] -= 1
                 taken.append(position)
         spelling = "".join(side.tokens[position] for position in taken)
-        if _size(spelling) < LEAST_LETTERS:
+        if size(spelling) < LEAST_LETTERS:
             continue
         if grams is None:
+            others = "".join(filter(others_spare.__contains__, other.tokens))
             grams = {others[start : start + GRAM] for start in range(len(others))}
         if (letters := _unexplained(spelling, grams)) >= LEAST_LETTERS:
             found.append(Stretch(_source(side, run), taken, letters))
     return sorted(found, key=lambda stretch: stretch.letters, reverse=True)
-
-
-def spelling(side: Passage, spare: collections.Counter[str]) -> str:
-    return "".join(filter(spare.__contains__, side.tokens))
 
 
 def _source(side: Passage, run: list[int]) -> int:
@@ -74,7 +74,7 @@ def _runs(side: Passage, spare: collections.Counter[str]) -> Iterator[list[int]]
         yield run
 
 
-def _size(text: str) -> int:
+def size(text: str) -> int:
     """An ideograph says about as much as three letters."""
     return len(text) if text.isascii() else len(text) + 2 * sum(letter >= "\u3400" for letter in text)
 
@@ -83,7 +83,7 @@ def _unexplained(spelling: str, grams: set[str]) -> int:
     total = explained_to = 0
     for start in range(len(spelling) + 1):
         if start == len(spelling) or spelling[start : start + GRAM] in grams:
-            gap = _size(spelling[explained_to:start])
+            gap = size(spelling[explained_to:start])
             # A short gap between two matches is a misreading.
             if gap >= 2 * GRAM:
                 total += gap

@@ -20,6 +20,7 @@ _TAG = re.compile(
     r"</?(?:table|thead|tbody|tfoot|tr|td|th|caption|colgroup|col|br|hr|p|div|span|center|sup|sub|b|i|u|s|em|strong"
     r"|del|ins|mark|small|code|pre|ul|ol|li|a|img|h[1-6])(?:\s[^<>]{0,300})?/?>"
 )
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _PICTURE = re.compile(r"!\[([^\[\]]{0,2000})\]\([^()]{0,300}\)")
 _LINK_TARGET = re.compile(r"\]\([^()\s]{1,300}\)")
 # A price is no formula: a closing dollar follows no space and comes before no digit.
@@ -27,7 +28,10 @@ _MATHS = re.compile(
     r"\$\$[^$]+\$\$|\$[^$\s](?:[^$\n]*[^$\s\\])?\$(?!\d)"
     r"|\\\((?:[^\\]|\\[^()])*+\\\)|\\\[(?:[^\\]|\\[^\[\]])*+\\\]"
 )
-_COMMAND = re.compile(r"\\(?:begin|end)\{\w+\*?\}(?:\{[lcr| ]+\})?|\\([a-zA-Z]+)")
+# The names of environments, and lengths, are not printed either.
+_COMMAND = re.compile(
+    r"\\(?:begin|end|[hv]space\*?)\{[\w.*-]+\}(?:\{[lcr| \d]+\})?|\\\\(?:\[[\d.-]+[a-z]{2}\])?|\\([a-zA-Z]+)"
+)
 _GREEK = {unicodedata.name(chr(code)).split()[-1].lower(): chr(code) for code in range(ord("α"), ord("ω") + 1)}
 _GREEK["lambda"] = _GREEK["lamda"]
 
@@ -52,7 +56,7 @@ def tokens(text: str) -> list[str]:
 
 
 def without_tags(markdown: str) -> str:
-    return html.unescape(_TAG.sub(" ", markdown))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(" ", markdown))
 
 
 def split_pictures(markdown: str) -> tuple[str, list[str]]:

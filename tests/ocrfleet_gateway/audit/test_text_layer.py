@@ -51,27 +51,59 @@ def test_reading_order_is_no_difference(paragraphs):
 
 
 SAME = {
-    "markup": ("Annual report of R&D see the site", "# **Annual** <u>report</u> of R&amp;D [see the site](https://a.b/2/long/path/to/some/other/page/here)"),
-    "ligatures": ("ofﬁcial ﬁnancial efﬁciency ﬂuctuates signiﬁcantly", "official financial efficiency fluctuates significantly"),
-    "hyphenation": ("inter-\nnationali-\nsation counter-\nrevolu-\ntionary mis-\nunderstandings", "internationalisation counterrevolutionary misunderstandings"),
-    "letter spacing": ("C O N S O L I D A T E D  F I N A N C I A L  S T A T E M E N T S", "Consolidated financial statements"),
+    "markup": (
+        "Annual report of R&D see the site",
+        "# **Annual** <u>report</u> of R&amp;D [see the site](https://a.b/2/long/path/to/some/other/page)",
+    ),
+    "ligatures": (
+        "ofﬁcial ﬁnancial efﬁciency ﬂuctuates signiﬁcantly",
+        "official financial efficiency fluctuates significantly",
+    ),
+    "hyphenation": (
+        "inter-\nnationali-\nsation counter-\nrevolu-\ntionary mis-\nunderstandings",
+        "internationalisation counterrevolutionary misunderstandings",
+    ),
+    "letter spacing": (
+        "C O N S O L I D A T E D  F I N A N C I A L  S T A T E M E N T S",
+        "Consolidated financial statements",
+    ),
     "lost spaces": ("Thewholelineisgluedtogetherinthelayer", "The whole line is glued together in the layer"),
-    "loose accents": ("d´ej`a r´ep´et´ee compl`etement ´el´ementaire g´en´eralit´es", "déjà répétée complètement élémentaire généralités"),
-    "a few misread letters": ("modern illumination burns kerosene inefficiently", "modem illurnination bums kerosone inefficlently"),
+    "loose accents": (
+        "d´ej`a r´ep´et´ee compl`etement ´el´ementaire g´en´eralit´es",
+        "déjà répétée complètement élémentaire généralités",
+    ),
+    "a few misread letters": (
+        "modern illumination burns kerosene inefficiently",
+        "modem illurnination bums kerosone inefficlently",
+    ),
     "French spaces": ("soit 1\u202f234,56 € et 12\xa0000\xa0000 en tout", "soit 1234,56 € et 12000000 en tout"),
     "French spaces added": ("soit 1234,56 € en tout", r"soit $1\,234{,}56$ € en tout"),
     "other spaces": ("appelez le 02 61 91 18 36 demain", "appelez le 026 191 1836 demain"),
     "another notation": ("soit 1 234,56 € ou 3,5 % en tout", "soit 1,234.56 € ou 3.5 % en tout"),
-    "superscripts": ("about 106 cells in 25 m2 as Smith12,13 says", "about $10^6$ cells in 25 m² as Smith<sup>12,13</sup> says"),
+    "superscripts": (
+        "about 106 cells in 25 m2 as Smith12,13 says",
+        "about $10^6$ cells in 25 m² as Smith<sup>12,13</sup> says",
+    ),
     "fractions": ("add 1½ cups then 3 4 more", r"add $1\frac{1}{2}$ cups then ¾ more"),
-    "LaTeX": ("so ∑n i=1 αix21 i ≤ sin θ holds", r"so $\sum_{i=1}^{n} \alpha_i x_{1i}^{2} \leq \operatorname{sin} \mathbf{\theta}$ holds"),
+    "LaTeX": (
+        "so ∑n i=1 αix21 i ≤ sin θ holds",
+        r"so $\sum_{i=1}^{n} \alpha_i x_{1i}^{2} \leq \operatorname{sin} \mathbf{\theta}$ holds",
+    ),
     "bare LaTeX": ("so α β γ δ ε λ ω holds", r"so \alpha \beta \gamma \delta \varepsilon \lambda \omega holds"),
+    "TeX's glyphs": ("so x 6= y and a 7→ b hold", r"so $x \neq y$ and $a \mapsto b$ hold, 2 times"),
+    "TeX's primes and lengths": ("so f 0 = g 0 holds", r"so $$f' \\[2pt] = \hspace{1em} g'$$ holds"),
     "other digits": ("الصفحة ١٢٣ من", "الصفحة 123 من"),
     "a range": ("pages 12–15 and 3 - 4 of it", "pages 12 -15 and 3-4 of it"),
-    "a table by columns": ("Leeds\nYork\nHull\n120\n45\n7\n0.5\n0.25\n1", "| Leeds | 120 | 0.5 |\n|-|-|-|\n| York | 45 | 0.25 |\n| Hull | 7 | 1 |"),
+    "a table by columns": (
+        "Leeds\nYork\nHull\n120\n45\n7\n0.5\n0.25\n1",
+        "| Leeds | 120 | 0.5 |\n|-|-|-|\n| York | 45 | 0.25 |\n| Hull | 7 | 1 |",
+    ),
     "a renumbered list": ("• apples\n• pears", "1. apples\n2. pears"),
-    "Chinese": ("委员会审查了该提案，并要求\n在下次会议之前提供更多证据。", "委员会审查了该提案, 并要求在下次会议之前提供更多证据。"),
-}  # fmt: skip
+    "Chinese": (
+        "委员会审查了该提案，并要求\n在下次会议之前提供更多证据。",
+        "委员会审查了该提案, 并要求在下次会议之前提供更多证据。",
+    ),
+}
 
 
 @pytest.mark.parametrize("name", SAME)
@@ -121,11 +153,14 @@ def test_a_replaced_paragraph_is_both_skipped_and_invented():
         ("fell to −40 degrees", "fell to 40 degrees"),
         ("so s = 2t3 − 15t2 holds", "so $s = 2t^3 - 16t^2$ holds"),
         ("Leeds\nYork\n120\n45", "| Leeds | 126 |\n|-|-|\n| York | 45 |"),
-        ("we paid 40 pounds for coal and later 75 dollars for oil", "we paid 75 pounds for coal and later 40 dollars for oil"),
+        (
+            "we paid 40 pounds for coal and later 75 dollars for oil",
+            "we paid 75 pounds for coal and later 40 dollars for oil",
+        ),
         ("the total of 1,250 was paid", "the total of was paid"),
         ("the total of was paid", "the total of 1,250 was paid"),
     ],
-)  # fmt: skip
+)
 def test_a_number_that_differs_is_flagged_on_its_block(printed, read):
     found = doubts(plain(*PARAGRAPHS, read), page(*PARAGRAPHS, printed))
     assert {(doubt.kind, doubt.segment) for doubt in found} == {(Kind.changed_number, 4)}
@@ -150,6 +185,49 @@ def test_the_warning_gives_both_numbers():
 def test_margins_may_be_left_out(box):
     facts = page(*PARAGRAPHS, extra=[TextLine("Journal of Harbour Engineering, volume 12, page 304", box)])
     assert doubts(plain(*PARAGRAPHS), facts) == []
+
+
+def test_a_footer_that_was_left_out_may_share_its_words_with_the_body():
+    facts = page(*PARAGRAPHS, extra=[TextLine(PARAGRAPHS[1], Box(100, 950, 900, 965))])
+    assert doubts(plain(*PARAGRAPHS), facts) == []
+
+
+def test_a_page_number_that_was_left_out_hides_no_changed_number():
+    facts = page(*PARAGRAPHS, extra=[TextLine("13", Box(490, 950, 510, 965))])
+    assert kinds(plain(*(each.replace("18", "13") for each in PARAGRAPHS)), facts) == [Kind.changed_number]
+
+
+@pytest.mark.parametrize(
+    "boxes",
+    [(Box(100, 900, 900, 912), Box(100, 914, 900, 926)), (Box(72, 100, 90, 900), Box(52, 100, 70, 900))],
+    ids=["upright", "sideways"],
+)
+def test_a_body_that_runs_into_the_margin_is_no_footer(boxes):
+    body, last = TextLine(INVENTED, boxes[0]), TextLine(PARAGRAPHS[3], boxes[1])
+    assert kinds(plain(*PARAGRAPHS[:3], INVENTED), page(*PARAGRAPHS[:3], extra=[body, last])) == [Kind.skipped_text]
+
+
+def test_a_long_strip_has_margins_no_deeper_than_a_sheet():
+    facts = page(*PARAGRAPHS, extra=[TextLine(INVENTED, Box(100, 950, 900, 951))])
+    strip = dataclasses.replace(facts, dimensions=result.Dimensions(dpi=140, width=500, height=30_000))
+    assert kinds(plain(*PARAGRAPHS), strip) == [Kind.skipped_text]
+
+
+def test_hatching_drawn_with_a_letter_is_no_text():
+    assert doubts(plain(*PARAGRAPHS), page(*PARAGRAPHS, "L " * 300)) == []
+
+
+def test_many_wrong_numbers_make_one_warning_and_weigh_less_than_an_empty_reading():
+    printed, read = (
+        " ".join(f"the next lot fetched just {number}{last}" for number in range(100, 160)) for last in "12"
+    )
+    (doubt,) = doubts(plain(read), page(printed))
+    assert doubt.message.endswith("and differs in 59 more.")
+    assert doubt.weight < 1
+
+
+def test_an_endless_entity_is_only_text():
+    assert kinds(plain(*PARAGRAPHS, f"&#{'1' * 5000};"), page(*PARAGRAPHS)) == [Kind.invented_text]
 
 
 def test_a_figures_labels_may_be_left_out():
