@@ -1,7 +1,7 @@
 """Reads `OCRModel` and `OCRPolicy` manifests from a file, so that a laptop takes the same ones as a cluster."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,18 @@ class Manifests:
     policies: dict[str, OCRPolicySpec] = dataclasses.field(default_factory=dict)
 
 
+class StrictLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, so a forgotten `---` would silently drop a resource."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.YAMLError(f"{key.value} appears twice, again on line {key.start_mark.line + 1}")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 class _Metadata(pydantic.BaseModel):
     name: str
 
@@ -42,7 +54,7 @@ def load(paths: Iterable[Path]) -> Manifests:
     manifests = Manifests()
     for path in paths:
         try:
-            resources = list(_our_resources(yaml.safe_load_all(path.read_bytes())))
+            resources = list(_our_resources(yaml.load_all(path.read_bytes(), StrictLoader)))
             if not resources:
                 raise ManifestError("it holds no OCRModel or OCRPolicy")
             for resource in resources:

@@ -1,7 +1,7 @@
 """The life of a page: inspect, route, render, read, audit, escalate, assemble.
 
-The CLI, the HTTP API and jobs all come through here. Every page asked for is yielded exactly once and in order, read
-or failed. Memory follows the pages in flight, never the length of the document.
+The CLI, the HTTP API and jobs all come through here. Every page asked for is yielded exactly once, read or
+failed. Memory follows the pages in flight, never the length of the document.
 """
 
 import asyncio
@@ -71,10 +71,13 @@ class Pipeline:
         )
 
     @contextlib.asynccontextmanager
-    async def read(self, document: Document) -> AsyncIterator[AsyncIterator[result.Page]]:
-        """Entering queues the document, or raises OverloadedError. Leaving cancels whatever is still being read."""
+    async def read(self, document: Document, *, as_finished: bool = False) -> AsyncIterator[AsyncIterator[result.Page]]:
+        """Entering queues the document, or raises OverloadedError. Leaving cancels whatever is still being read.
+
+        `as_finished` gives up the order, so each page stands alone: its picture and table ids carry its index.
+        """
         with self.fleet.admit(document.backlog):
-            async with contextlib.aclosing(self._pages(document)) as pages:
+            async with contextlib.aclosing(self._pages(document, as_finished)) as pages:
                 yield pages
 
     async def plan(self, document: Document) -> result.Plan:
@@ -92,20 +95,23 @@ class Pipeline:
             route = outcome.describe(decision.route, document.policy, reason=decision.reason, gpu_seconds=gpu_seconds)
             return result.PlannedPage(index=index, route=route, warnings=list(decision.warnings))
 
-        planned = window.in_order(document.indices, plan_page, starting=_PAGES_PREPARED, ahead=_PAGES_AHEAD)
+        planned = window.results(document.indices, plan_page, starting=_PAGES_PREPARED, ahead=_PAGES_AHEAD)
         pages = [page async for page in planned]
         total = sum(page.route.estimated_gpu_seconds for page in pages if page.route)
         return result.Plan(model=document.policy.name, estimated_gpu_seconds=round(total, 3), pages=pages)
 
-    async def _pages(self, document: Document) -> AsyncGenerator[result.Page]:
-        assembler = Assembler(document.options, document.indices[0] if document.caller.reads_in_parts else None)
+    async def _pages(self, document: Document, as_finished: bool) -> AsyncGenerator[result.Page]:
+        for_all = Assembler(document.options)
         work = functools.partial(self._page, document)
-        outcomes = window.in_order(document.indices, work, starting=_PAGES_PREPARED, ahead=_PAGES_AHEAD)
+        outcomes = window.results(
+            document.indices, work, starting=_PAGES_PREPARED, ahead=_PAGES_AHEAD, as_finished=as_finished
+        )
         async with contextlib.aclosing(outcomes):
-            for index in document.indices:
-                yield await self._assemble(document, assembler, index, await anext(outcomes))
+            async for index, ended in outcomes:
+                assembler = Assembler(document.options, index) if as_finished else for_all
+                yield await self._assemble(document, assembler, index, ended)
 
-    async def _page(self, document: Document, index: int, step_aside: window.StepAside) -> Outcome:
+    async def _page(self, document: Document, index: int, step_aside: window.StepAside) -> tuple[int, Outcome]:
         started_at = time.monotonic()
         with instruments.tracer.start_as_current_span("page", attributes={"index": index}):
             try:
@@ -114,7 +120,7 @@ class Pipeline:
                 ended = Outcome(error=error)
         document.backlog.unfinished -= 1
         _record(document, ended, time.monotonic() - started_at)
-        return ended
+        return index, ended
 
     async def _read_page(self, document: Document, index: int, step_aside: window.StepAside) -> Outcome:
         sheet = canvas.Canvas(self.renderer, document, index)

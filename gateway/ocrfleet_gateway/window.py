@@ -1,4 +1,4 @@
-"""Works on many items at once and yields the results in order, holding a bounded number of them."""
+"""Works on many items at once and yields their results, holding a bounded number of them."""
 
 import asyncio
 import functools
@@ -12,17 +12,18 @@ StepAside = Callable[[], None]
 """Lets the next item start although this one is not finished. Calling it again does nothing."""
 
 
-async def in_order(
+async def results(
     items: Sequence[Item],
     work: Callable[[Item, StepAside], Coroutine[Any, Any, Result]],
     *,
     starting: int,
     ahead: int,
+    as_finished: bool = False,
 ) -> AsyncGenerator[Result]:
-    """At most `starting` items are at work and have not stepped aside, and at most `ahead` await their turn to be
-    yielded. Closing the generator cancels them all."""
-    room = asyncio.Semaphore(starting)
-    queue: asyncio.Queue[asyncio.Task[Result]] = asyncio.Queue(ahead)
+    """At most `starting` items are at work and have not stepped aside, and at most `ahead` have started and not been
+    yielded. Results come in the items' order, unless `as_finished`. Closing the generator cancels the work."""
+    room, lead = asyncio.Semaphore(starting), asyncio.Semaphore(ahead)
+    queue: asyncio.Queue[asyncio.Task[Result]] = asyncio.Queue()
     unfinished: set[asyncio.Task[Any]] = set()
 
     async def run(item: Item) -> Result:
@@ -40,13 +41,19 @@ async def in_order(
 
     async def start_all() -> None:
         for item in items:
+            await lead.acquire()
             await room.acquire()
-            await queue.put(start(run(item)))
+            task = start(run(item))
+            if as_finished:
+                task.add_done_callback(queue.put_nowait)
+            else:
+                queue.put_nowait(task)
 
     start(start_all())
     try:
         for _ in items:
             yield await (await queue.get())
+            lead.release()
     finally:
         for task in unfinished:
             task.cancel()

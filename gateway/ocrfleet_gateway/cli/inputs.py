@@ -1,7 +1,11 @@
 """Finds the files that a command was pointed at, and gives each a result name of its own."""
 
 import collections
+import contextlib
 import os
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -25,6 +29,21 @@ def find(paths: Sequence[Path], *, skip: Path | None = None) -> dict[Path, Path]
     if not places:
         raise errors.NotFoundError(f"There is no file in {', '.join(map(str, paths))}; name a folder with documents.")
     return {file: place for place, file in places.items()}
+
+
+@contextlib.contextmanager
+def as_file(path: Path) -> Iterator[Path]:
+    """Pages are not read from front to back, so `-` and other pipes are saved first."""
+    if str(path) != "-" and not path.is_fifo():
+        yield next(iter(find([path])))
+        return
+    with (
+        sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe,
+        tempfile.TemporaryDirectory(prefix="ocrfleet-") as folder,
+    ):
+        with (saved := Path(folder, "stdin")).open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield saved
 
 
 def result_names(places: dict[Path, Path], suffix: str) -> dict[Path, Path]:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.cli import console, flags
+from ocrfleet_gateway.cli import calibrate, console, flags
 from ocrfleet_gateway.cli.options import GatewaySettings, ReadFlags
 from ocrfleet_gateway.export.formats import ExportOptions, Format
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
@@ -24,7 +24,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="PDFs, images, or folders of them.")]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="PDFs, images, or folders of them.", allow_dash=True)
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -110,6 +112,9 @@ def serve(*, server: ServerSettings, fleet: FleetSettings, limits: LimitSettings
     from ocrfleet_gateway.api import server as api
 
     console.run(api.serve(server, fleet, limits, cluster))
+
+
+app.command()(calibrate.calibrate)
 
 
 @app.command()

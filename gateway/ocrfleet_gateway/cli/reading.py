@@ -31,8 +31,9 @@ class Order:
 
 
 async def to_stdout(connection: Connection, order: Order, path: Path) -> None:
-    inputs.find([path])
-    async with connection as reader, contextlib.AsyncExitStack() as stack:
+    async with contextlib.AsyncExitStack() as stack:
+        path = stack.enter_context(inputs.as_file(path))
+        reader = await stack.enter_async_context(connection)
         with console.progress_bar() as bar:
             task = bar.add_task(console.printable(path.name), total=None)
             collected = await stack.enter_async_context(
@@ -41,7 +42,7 @@ async def to_stdout(connection: Connection, order: Order, path: Path) -> None:
         if (error := collected.error) and not order.options.allow_partial:
             if order.format is formats.Format.JSON:
                 sys.stdout.buffer.writelines(collected.json(result.ErrorResponse.of(error)))
-            raise error
+            raise _with_remedy(error, collected)
         # Exporters may seek, and a pipe cannot.
         out = cast(BinaryIO, stack.enter_context(tempfile.SpooledTemporaryFile(spool.IN_MEMORY_BYTES)))  # noqa: SIM115
         await _export(reader, order, path, collected, out)
@@ -89,7 +90,7 @@ async def _read_all(
                 folder.check_spares(file, names[file])
                 async with _collect(reader, order, file, lambda _: bar.advance(pages_done)) as collected:
                     if (error := collected.error) and not order.options.allow_partial:
-                        return file, error
+                        return file, _with_remedy(error, collected)
                     with folder.write(names[file], None if error else stamp) as out:
                         await _export(reader, order, file, collected, out)
             except errors.OcrError as refusal:
@@ -101,7 +102,9 @@ async def _read_all(
             return file, None
 
         at_once = min(reader.capacity, _MOST_DOCUMENTS_AT_ONCE)
-        async with contextlib.aclosing(window.in_order(files, read_one, starting=at_once, ahead=len(files))) as ends:
+        async with contextlib.aclosing(
+            window.results(files, read_one, starting=at_once, ahead=len(files), as_finished=True)
+        ) as ends:
             async for end in ends:
                 yield end
 
@@ -119,6 +122,12 @@ async def _collect(
                 for warning in (*page.warnings, *failure):
                     console.say(f"{path}, page {page.index + 1}: {warning}", "yellow")
             yield collected
+
+
+def _with_remedy(error: errors.OcrError, collected: spool.Spool) -> errors.OcrError:
+    if any(page.status == "ok" for page in collected.pages()):
+        error.message += " To keep the other pages, add --allow-partial."
+    return error
 
 
 async def _export(reader: Reader, order: Order, path: Path, collected: spool.Spool, out: BinaryIO) -> None:

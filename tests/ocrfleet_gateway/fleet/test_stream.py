@@ -64,18 +64,19 @@ def test_garbage_is_a_broken_stream_and_never_a_crash(value):
             assert isinstance(parse(f"data: {json.dumps(event)}\n\n".encode()).text, str)
 
 
+def shape(choice):
+    return (
+        sorted(choice["delta"]),
+        choice["finish_reason"],
+        choice["logprobs"] and sorted(choice["logprobs"]["content"][0]),
+    )
+
+
 def outline(body):
     """What a client relies on, event by event."""
     events = [json.loads(line[6:]) for line in body.splitlines() if line.startswith(b"data: {")]
     assert body.endswith(b"data: [DONE]\n\n")
-    return [
-        (event["object"], sorted(event.get("usage", ())))
-        + tuple(
-            (sorted(c["delta"]), c["finish_reason"], c["logprobs"] and sorted(c["logprobs"]["content"][0]))
-            for c in event["choices"]
-        )
-        for event in events
-    ]
+    return [(event["object"], sorted(event.get("usage", ())), *map(shape, event["choices"])) for event in events]
 
 
 def test_the_scripted_engine_answers_as_the_recording_does():

@@ -160,3 +160,12 @@ async def test_a_plan_calls_and_wakes_nothing(rig):
     assert [page.route and page.route.model for page in plan.pages] == [SMALL, None, SMALL]
     assert plan.estimated_gpu_seconds == pytest.approx(2 / 4.78, abs=1e-3)
     assert not rig.fleet.demand()[SMALL].waiting_pages
+
+
+async def test_pages_can_be_taken_as_they_finish(rig):
+    gate = threading.Event()
+    rig.engine(script=lambda call: Answer(gate=gate if call.number == 1 else None))
+    async with rig.pipeline.read(await rig.open(marked.pdf([1, 2])), as_finished=True) as pages:
+        assert (await anext(pages)).index == 1
+        gate.set()
+        assert [page.index async for page in pages] == [0]
