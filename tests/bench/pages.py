@@ -121,9 +121,7 @@ async def main(corpus, most_pages):
                 row += f"{cell:>{width}}"
             print(row)
         short, long = [await peak_megabytes(Path(scratch), count) for count in (200, 2000)]
-        print(
-            f"A worker's peak memory (measured): {short:.0f} MB for 200 pages, {long:.0f} MB for 2,000 ({long / short:.2f} times)"
-        )
+        print(f"Peak memory (measured): {long:.0f} MB for 2,000 pages / {short:.0f} MB for 200 = {long / short:.2f}")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def _is_bare(drawing: Array) -> bool:
     band = int(EDGE_BAND * min(rows, columns))
     inside = np.s_[band : rows - band, band : columns - band]
     # At a quarter of the size, what is out of focus has edges too. Most pages with content leave here.
-    small = pixels.resized(drawing[inside], max(columns // 4, 1), max(rows // 4, 1))
+    small = pixels.halved(pixels.halved(drawing[inside]))
     if np.mean(_contrast(small) > BLURRED_CONTRAST) > 0.01:
         return False
 

@@ -25,8 +25,7 @@ def contrast(grey: Array) -> Array:
 
 class Ink:
     def __init__(self, grey: Array, *, photographed: bool) -> None:
-        height, width = grey.shape
-        self._contrast = contrast(cv2.resize(grey, (width // 2, height // 2), interpolation=cv2.INTER_AREA))
+        self._contrast = contrast(pixels.halved(grey))
         grain = float(np.median(self._contrast[::7, ::7])) if photographed else 0
         self.mask = pixels.above(self._contrast, CONTRAST + min(2 * grain, CONTRAST))
         """At half size: 255 where there is ink."""

@@ -45,10 +45,13 @@ def turns(found: Marks) -> int:
         return 0
     columns = _crops(found, found.columns) if down * PLAINLY > across else []
     read = ["", "", "", ""]
-    for row, column in itertools.zip_longest(rows, columns):
+    for number, (row, column) in enumerate(itertools.zip_longest(rows, columns), 1):
         for turn, line in enumerate((row, column, row, column)):
             read[turn] += "" if line is None else _surely_read(pixels.turned(line, turn))
-        if len(read[0]) >= FEWEST_READ and read[0] == max(read, key=len):
+        best = max(read, key=len)
+        if (best == read[0] and len(best) >= FEWEST_READ) or (
+            number > 1 and len(best) < number
+        ):  # Upright, or illegible.
             return 0
         if turn := _clear_winner(read, PLENTY_READ):
             return turn

@@ -12,7 +12,7 @@ from ocrfleet_gateway import errors
 from ocrfleet_gateway.pages import pdf_objects, pdf_structure, pixels
 from ocrfleet_gateway.pages.layout import Sheet
 from ocrfleet_gateway.pages.pixels import Array
-from ocrfleet_gateway.pages.raster import WHOLE, Region
+from ocrfleet_gateway.pages.raster import Region
 from ocrfleet_gateway.pages.source import Limits, Source, damaged
 
 POINTS_PER_INCH = 72
@@ -41,9 +41,9 @@ class Page:
     @property
     def is_intact(self) -> bool:
         """pdfium draws nothing, and says nothing, for what is damaged or too large for memory."""
-        return all(map(pdf_objects.decodes, self.contents.pictures)) and self._structure.has_contents_intact(
-            self._index
-        )
+        if self.contents.pictures:
+            return all(map(pdf_objects.decodes, self.contents.pictures))
+        return self._structure.has_contents_intact(self._index)
 
     def draw(self, region: Region, width: int, height: int) -> Array:
         native = self.sheet.width * region.width * self.sheet.native_dpi
@@ -53,10 +53,10 @@ class Page:
             return pixels.resized(self._render(region, round(native), max(round(native_height), 1)), width, height)
         return self._render(region, width, height)
 
-    def draw_without(self, objects: set[int], width: int, height: int) -> Array:
+    def draw_without(self, objects: set[int], region: Region, width: int, height: int) -> Array:
         for item in objects:
             pdf_objects.set_active(item, False)
-        drawing = self.draw(WHOLE, width, height)
+        drawing = self._render(region, width, height)
         for item in objects:
             pdf_objects.set_active(item, True)
         return drawing

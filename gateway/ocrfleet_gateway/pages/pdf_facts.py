@@ -10,6 +10,7 @@ from ocrfleet_gateway.pages import pdf, pdf_objects, pdf_text, pixels
 from ocrfleet_gateway.pages.ink import Ink
 from ocrfleet_gateway.pages.pdf_text import Words
 from ocrfleet_gateway.pages.pixels import Array
+from ocrfleet_gateway.pages.raster import Region
 
 COVERAGE_GRID = 32
 MOST_LOST_LETTERS = 5
@@ -39,8 +40,14 @@ def visible(page: pdf.Page, words: Words, grey: Array, ink: Ink) -> Words:
     words = words.only(shows)
     if (covered := _under_something(page, words)).any():
         # What lies on top may be a highlight or a watermark, so only drawing the page without these words can tell.
-        without = pixels.grey(page.draw_without(set(words.objects[covered].tolist()), *grey.shape[::-1]))
-        words = words.only(~covered | Ink(cv2.absdiff(grey, without), photographed=False).touches(words.regions))
+        regions, (rows, columns) = words.regions[covered].clip(0, 1), grey.shape
+        top = min(int(regions[:, 1].min() * rows), rows - 1)
+        bottom = min(int(regions[:, 3].max() * rows) + 1, rows)
+        band = Region(0, top / rows, 1, bottom / rows)
+        without = page.draw_without(set(words.objects[covered].tolist()), band, columns, bottom - top)
+        change = np.zeros_like(grey)
+        change[top:bottom] = cv2.absdiff(grey[top:bottom], pixels.grey(without))
+        words = words.only(~covered | Ink(change, photographed=False).touches(words.regions))
     return words
 
 

@@ -17,7 +17,7 @@ BACKDROP_PATHS = 2
 """Programs that wrap a scan in a PDF often paint a white rectangle or two first."""
 THICKEST_RULE = 3
 MOST_COVERS = 1000
-"""A page with more shapes is a map or a drawing, and only the last ones painted are looked at."""
+"""A page with more shapes is a map or a drawing, where labels and shapes overlap by design."""
 
 
 def plain(function: Any, result: Any, *arguments: Any) -> Any:
@@ -111,7 +111,7 @@ def covers(page: pypdfium2.PdfPage, found: Contents) -> Array:
     to_display = display_matrix(page)
     mode, edges = (ctypes.c_int * 2)(), (ctypes.c_float * 4)()
     fill, left = ctypes.addressof(mode), ctypes.addressof(edges)
-    for shape, outer, texts_below in found.shapes[-MOST_COVERS:]:
+    for shape, outer, texts_below in found.shapes if len(found.shapes) <= MOST_COVERS else ():
         if texts_below and _draw_mode(shape, fill, fill + 4) and mode[0]:
             _bounds(shape, left, left + 4, left + 8, left + 12)
             if min(edges[2] - edges[0], edges[3] - edges[1]) > THICKEST_RULE:

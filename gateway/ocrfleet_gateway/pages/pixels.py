@@ -16,6 +16,8 @@ from ocrfleet_gateway.pages.raster import Region
 
 Array = npt.NDArray[Any]
 
+BAND_ROWS = 64
+"""So many rows of a page stay in the processor's cache from one step to the next."""
 JPEG_QUALITY = 88
 JPEG_LONGEST_EDGE = 65_000
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -31,8 +33,13 @@ def without_unused_colour(pixels: Array) -> Array:
     """One channel where all three are the same: a third of the bytes to compress, and for the engine to decode."""
     if pixels.ndim == 2:
         return pixels
-    red, green, blue = cv2.split(pixels)
-    return pixels if cv2.norm(red, green, cv2.NORM_INF) or cv2.norm(red, blue, cv2.NORM_INF) else red
+    single = np.empty(pixels.shape[:2], np.uint8)
+    for top in range(0, len(pixels), BAND_ROWS):
+        red, green, blue = cv2.split(pixels[top : top + BAND_ROWS])
+        if cv2.norm(red, green, cv2.NORM_INF) or cv2.norm(red, blue, cv2.NORM_INF):
+            return pixels
+        single[top : top + BAND_ROWS] = red
+    return single
 
 
 def part(pixels: Array, region: Region) -> Array:
@@ -49,6 +56,12 @@ def resized(pixels: Array, width: int, height: int) -> Array:
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
 
 
+def halved(pixels: Array) -> Array:
+    """An odd last row or column is dropped: OpenCV averages whole pairs many times faster."""
+    rows, columns = (max(side // 2, 1) for side in pixels.shape[:2])
+    return cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+
+
 def turned(pixels: Array, turns: int) -> Array:
     """After so many clockwise quarter turns."""
     return cv2.rotate(pixels, _ROTATIONS[turns % 4]) if turns % 4 else pixels
@@ -57,12 +70,15 @@ def turned(pixels: Array, turns: int) -> Array:
 def png(pixels: Array) -> bytes:
     """Unfiltered rows through ISA-L's deflate: many times quicker than libpng to write, and quicker to read."""
     height, width = pixels.shape[:2]
-    rows = np.empty((height, 1 + pixels[0].size), np.uint8)
-    rows[:, 0] = 0
-    rows[:, 1:] = pixels.reshape(height, -1)
+    deflate, chunks = isal_zlib.compressobj(1), []
+    band = np.zeros((BAND_ROWS, 1 + pixels[0].size), np.uint8)  # Each row opens with its filter's number.
+    for top in range(0, height, BAND_ROWS):
+        rows = band[: height - top]
+        rows[:, 1:] = pixels[top : top + BAND_ROWS].reshape(len(rows), -1)
+        chunks.append(deflate.compress(rows.data))
     header = struct.pack("!IIBBxxx", width, height, 8, _PNG_GREY if pixels.ndim == 2 else _PNG_RGB)
     parts = [_PNG_SIGNATURE]
-    for name, data in ((b"IHDR", header), (b"IDAT", isal_zlib.compress(rows.data, 1)), (b"IEND", b"")):
+    for name, data in ((b"IHDR", header), (b"IDAT", b"".join([*chunks, deflate.flush()])), (b"IEND", b"")):
         checksum = isal_zlib.crc32(data, isal_zlib.crc32(name))
         parts += [struct.pack("!I", len(data)), name, data, struct.pack("!I", checksum)]
     return b"".join(parts)

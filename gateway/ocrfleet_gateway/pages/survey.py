@@ -86,12 +86,14 @@ def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     warnings += pdf_facts.check_substitutes(words) if in_text.text_layer == "untrusted" else ()
     in_text = dataclasses.replace(in_text, warnings=warnings)
     characters = words.lengths.sum()
+    # Nothing was drawn, or only a stamp on what should be a scan.
+    is_suspect = in_text.unexplained == 0 and is_picture if characters else blank.is_uniform(drawing)
+    if is_suspect and characters < SPARSE_TEXT and not page.is_intact:
+        raise damaged("page")
     if in_text.unexplained < 0.5 or (characters >= SPARSE_TEXT and not is_picture):
         return marked, in_text
 
     if not len(words) and (blank.is_bare_paper(page, drawing) if is_picture else blank.is_uniform(drawing)):
-        if not page.is_intact:
-            raise damaged("page")
         return marked, Writing(blank=True, scanned=is_picture)
     picture = writing.Picture(grey, page.sheet)
     # A scan with a line stamped on it has far more writing than its text layer. A slide with a backdrop has not.

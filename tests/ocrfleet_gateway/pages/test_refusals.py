@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from reportlab.lib.utils import ImageReader
 
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.pages import tasks
@@ -103,6 +104,15 @@ def _spoil_image(pdf):
 def test_a_page_that_damage_has_emptied_is_not_called_blank(look, edit):
     with pytest.raises(errors.UnreadableDocumentError, match="damaged"):
         look(documents.edited_pdf(documents.scanned_pdf(documents.scan("Lost", dpi=50)), edit))
+
+
+def test_a_stamp_does_not_pass_for_the_lost_scan_under_it(look):
+    def page(canvas):
+        canvas.drawImage(ImageReader(documents.scan("Lost", dpi=50)), 0, 0, *documents.LETTER)
+        canvas.drawString(500, 20, "ACME-000123")
+
+    with pytest.raises(errors.UnreadableDocumentError, match="damaged"):
+        look(documents.edited_pdf(documents.drawn_pdf(page), _spoil_image))
 
 
 SMALL = documents.scan("Harbour manifest", dpi=72).crop((60, 60, 260, 120))
