@@ -11,6 +11,7 @@ from ocrfleet_gateway import errors
 from ocrfleet_gateway.api.keys import KeyFile
 from ocrfleet_gateway.document import Caller
 from ocrfleet_gateway.settings import ServerSettings
+from ocrfleet_gateway.telemetry import logs
 
 _bearer = security.HTTPBearer(auto_error=False, description="An API key. A server on loopback may need none.")
 
@@ -24,6 +25,10 @@ class Access:
             )
         self._keys = KeyFile(settings.api_keys) if settings.api_keys else None
         self._behind_proxy = settings.trust_proxy
+
+    @property
+    def tenants(self) -> set[str]:
+        return self._keys.tenants if self._keys else {Caller.tenant}
 
     def tenant(self, request: fastapi.Request, key: str | None) -> str:
         if self._keys is None:
@@ -55,7 +60,9 @@ async def _tenant(
     credentials: Annotated[security.HTTPAuthorizationCredentials | None, fastapi.Depends(_bearer)],
 ) -> str:
     access: Access = request.app.state.services.access
-    return access.tenant(request, credentials.credentials if credentials else None)
+    tenant = access.tenant(request, credentials.credentials if credentials else None)
+    logs.note(tenant=tenant)
+    return tenant
 
 
 Tenant = Annotated[str, fastapi.Depends(_tenant)]

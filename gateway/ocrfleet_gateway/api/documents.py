@@ -1,25 +1,50 @@
-"""Finds the bytes that a request's `document` refers to."""
+"""Finds the bytes that a request's `document` refers to: in the request, in a stored file, or at a URL."""
 
 import asyncio
+import uuid
+from pathlib import Path
+from typing import NamedTuple
 
-from ocrfleet_gateway import errors
-from ocrfleet_gateway.api import inline, requests
+from ocrfleet_gateway.api import inline, requests, signed
 from ocrfleet_gateway.api.inbox import Inbox, Received
+from ocrfleet_gateway.api.services import Services
+from ocrfleet_gateway.storage import files
 
 
-async def locate(document: requests.DocumentReference, inbox: Inbox) -> Received:
-    match document:
-        case requests.DocumentUrl(document_url=url) | requests.ImageUrl(image_url=str(url)):
+class Located(NamedTuple):
+    path: Path
+    name: str
+    file_id: str | None
+
+
+async def identify(
+    document: requests.DocumentReference, tenant: str, inbox: Inbox, services: Services
+) -> Received | files.File | str:
+    """A document that came in the request, one of the tenant's files, or a URL that may be fetched."""
+    if isinstance(document, requests.StoredFile):
+        return await services.storage.files.get(tenant, document.file_id)
+    url = document.url
+    if url.lstrip()[:5].lower() == "data:":
+        url = await asyncio.to_thread(inbox.keep, inline.decode(url.strip()))
+    if url in inbox.received:
+        return inbox.received[url]
+    if ours := signed.Pass.find(url):
+        file = await ours.open(services.storage.files)
+        if file.tenant != tenant:
+            raise files.not_found()
+        return file
+    services.fetcher.check(url)
+    return url
+
+
+async def locate(document: requests.DocumentReference, tenant: str, inbox: Inbox, services: Services) -> Located:
+    """The document on disk, in the request's folder."""
+    path, file_id = inbox.folder / uuid.uuid4().hex, None
+    match await identify(document, tenant, inbox, services):
+        case Received(path, name):
             pass
-        case requests.ImageUrl(image_url=requests.ImageLocation(url=url)):
-            pass
-        case _:
-            url = ""
-    if url.lower().startswith("data:"):
-        url = await asyncio.to_thread(inbox.keep, inline.decode(url))
-    if url not in inbox.received:
-        raise errors.InvalidRequestError(
-            "Send the document as a base64 data URI, or as the multipart field `file`.", param="document"
-        )
-    found = inbox.received[url]
-    return found._replace(name=getattr(document, "document_name", None) or found.name)
+        case files.File(id=file_id, name=name) as file:
+            await services.storage.files.download(file, path)
+        case str(url):
+            name = await services.fetcher.fetch(url, path)
+    return Located(path, getattr(document, "document_name", None) or name, file_id)

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from ocrfleet_crds import validation
 from ocrfleet_gateway import errors, result
+from ocrfleet_gateway.telemetry import logs
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,13 @@ def headers(error: errors.OcrError) -> dict[str, str]:
 
 
 def translate(error: Exception) -> errors.OcrError:
+    """What the caller is told. Its code goes into the request's log line and metrics."""
+    told = _as_ours(error)
+    logs.note(code=told.code)
+    return told
+
+
+def _as_ours(error: Exception) -> errors.OcrError:
     match error:
         case errors.OcrError():
             return error
@@ -54,7 +62,7 @@ async def _answer(_: fastapi.Request, raised: Exception) -> fastapi.Response:
 async def _answer_for_the_router(_: fastapi.Request, raised: Exception) -> fastapi.Response:
     assert isinstance(raised, HTTPException)
     kind = errors.NotFoundError if raised.status_code == errors.NotFoundError.status else errors.InvalidRequestError
-    error = kind(f"{raised.detail}; the routes are listed at /docs.")
+    error = translate(kind(f"{raised.detail}; the routes are listed at /docs."))
     return responses.JSONResponse(
         result.ErrorResponse.of(error).model_dump(exclude={"pages"}), raised.status_code, raised.headers
     )

@@ -11,6 +11,9 @@ router = fastapi.APIRouter(prefix="/v1", tags=["Models"], responses=openapi.ERRO
 
 
 @router.get("/models")
-async def list_models(_: Tenant, services: Running) -> listing.ModelList:
-    """The policies and models that a request can name. A model at zero replicas is listed too."""
-    return listing.of(services.pipeline.fleet)
+async def list_models(tenant: Tenant, services: Running) -> listing.ModelList:
+    """The policies and models that your key can name. A model at zero replicas is listed too."""
+    listed = listing.of(services.pipeline.fleet)
+    if allowed := services.tenants.allowance(tenant).policies:
+        listed.data = [entry for entry in listed.data if entry.id in allowed]
+    return listed

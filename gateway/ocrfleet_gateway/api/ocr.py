@@ -8,15 +8,18 @@ import fastapi
 import pydantic
 
 from ocrfleet_gateway import errors, result, spool
-from ocrfleet_gateway.api import documents, failures, openapi, requests, responses
+from ocrfleet_gateway.api import admission, documents, failures, openapi, requests, responses
 from ocrfleet_gateway.api.access import Tenant
 from ocrfleet_gateway.api.inbox import Inbox, Incoming
 from ocrfleet_gateway.api.services import Cleanup, Running, Services
 from ocrfleet_gateway.document import Caller, Document
 from ocrfleet_gateway.export import formats
 from ocrfleet_gateway.pages.source import MEGABYTE
+from ocrfleet_gateway.telemetry import logs
 
-router = fastapi.APIRouter(prefix="/v1", tags=["Documents"], responses=openapi.ERRORS)
+router = fastapi.APIRouter(
+    prefix="/v1", tags=["Documents"], responses=openapi.ERRORS, dependencies=[admission.TAKES_A_TURN]
+)
 
 _RESULT_BYTES = 256 * MEGABYTE
 _WHITE_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
@@ -37,6 +40,7 @@ _EXPORTS: dict[str, object] = {each.media_type.partition(";")[0]: {} for each in
 
 @router.post(
     "/ocr",
+    dependencies=[admission.NEEDS_A_PAGE],
     response_model=result.OcrResponse,
     responses={200: {"content": {**_EXPORTS, "text/event-stream": {}}}},
     openapi_extra=openapi.body(requests.OcrRequest, _EXAMPLES),
@@ -51,7 +55,11 @@ async def read(
     """
     body = await inbox.parse(requests.OcrRequest)
     spool.ask_for_enough(body, body.format)
-    document, name = await _open(body, tenant, inbox, services)
+    with responses.while_connected(request):
+        document, name = await _open(body, tenant, inbox, services)
+    services.throttle.check_rate(tenant, len(document.indices))
+    services.throttle.count(tenant, len(document.indices))
+    cleanup.callback(lambda: services.throttle.count(tenant, -document.backlog.unfinished))
     pages = await cleanup.enter_async_context(services.pipeline.read(document))
     if body.stream:
         return responses.EventStream(_events(document, pages))
@@ -62,7 +70,7 @@ async def read(
         async for page in pages:
             collected.add(page)
         if (error := collected.error) and not body.allow_partial:
-            out.writelines(collected.json(result.ErrorResponse.of(error)))
+            out.writelines(collected.json(result.ErrorResponse.of(failures.translate(error))))
             return responses.from_file(out, "application/json", status=error.status, headers=failures.headers(error))
         renderer = services.pipeline.renderer
         await collected.export(body.format, out, options=body, name=name, source=document.source, renderer=renderer)
@@ -72,8 +80,9 @@ async def read(
 @router.post("/plan", openapi_extra=openapi.body(requests.OcrRequest, _EXAMPLES))
 async def plan(request: fastapi.Request, tenant: Tenant, inbox: Incoming, services: Running) -> result.Plan:
     """Show the route that each page would take, and the GPU time expected. No engine is called."""
-    document, _ = await _open(await inbox.parse(requests.OcrRequest), tenant, inbox, services)
+    body = await inbox.parse(requests.OcrRequest)
     with responses.while_connected(request):
+        document, _ = await _open(body, tenant, inbox, services)
         return await services.pipeline.plan(document)
 
 
@@ -83,12 +92,12 @@ async def plan(request: fastapi.Request, tenant: Tenant, inbox: Incoming, servic
     responses={200: {"content": _EXPORTS}},
     openapi_extra=openapi.body(requests.ExportRequest, _EXPORT_EXAMPLES),
 )
-async def export(inbox: Incoming, services: Running, cleanup: Cleanup) -> fastapi.Response:
+async def export(tenant: Tenant, inbox: Incoming, services: Running, cleanup: Cleanup) -> fastapi.Response:
     """Turn a result into another format. No engine is called."""
     body = await inbox.parse(requests.ExportRequest, fields_bytes=_RESULT_BYTES)
     source, name = None, "document"
     if body.document:
-        found = await documents.locate(body.document, inbox)
+        found = await documents.locate(body.document, tenant, inbox, services)
         source, name = body.source(found.path), found.name
     elif body.format.needs_source:
         raise errors.InvalidOptionsError(f"{body.format} needs the document that was read; add it.", param="document")
@@ -98,8 +107,11 @@ async def export(inbox: Incoming, services: Running, cleanup: Cleanup) -> fastap
 
 
 async def _open(body: requests.OcrRequest, tenant: str, inbox: Inbox, services: Services) -> tuple[Document, str]:
-    found = await documents.locate(body.document, inbox)
-    return await services.pipeline.open(body.source(found.path), body, Caller(tenant)), found.name
+    options = services.tenants.allowance(tenant).permit(body)
+    found = await documents.locate(body.document, tenant, inbox, services)
+    document = await services.pipeline.open(body.source(found.path), options, Caller(tenant, found.file_id))
+    logs.note(pages=len(document.indices))
+    return document, found.name
 
 
 async def _events(
@@ -115,7 +127,7 @@ async def _events(
         yield "error", result.ErrorResponse.of(failures.translate(unexpected))
         return
     if (error := failed.error(len(document.indices))) and not document.options.allow_partial:
-        yield "error", result.ErrorResponse.of(error, failed.pages)
+        yield "error", result.ErrorResponse.of(failures.translate(error), failed.pages)
     else:
         yield "done", document.summary
 

@@ -34,6 +34,13 @@ def body(model: type[pydantic.BaseModel], examples: Mapping[str, Any]) -> dict[s
     return {"requestBody": {"required": True, "content": content}, "x-definitions": definitions}
 
 
+def form(model: type[pydantic.BaseModel]) -> dict[str, Any]:
+    """For `openapi_extra`: `model` as multipart alone."""
+    described = body(model, {})
+    del described["requestBody"]["content"]["application/json"]
+    return described
+
+
 def install(app: fastapi.FastAPI) -> None:
     """Move the bodies' definitions to where their references point."""
     generate = app.openapi

@@ -20,6 +20,10 @@ class DocumentUrl(pydantic.BaseModel, use_attribute_docstrings=True):
     """A base64 data URI, or a URL."""
     document_name: str | None = None
 
+    @property
+    def url(self) -> str:
+        return self.document_url
+
 
 class ImageLocation(pydantic.BaseModel):
     url: str
@@ -29,6 +33,10 @@ class ImageUrl(pydantic.BaseModel, use_attribute_docstrings=True):
     type: Literal["image_url"] = "image_url"
     image_url: str | ImageLocation
     """A base64 data URI, or a URL."""
+
+    @property
+    def url(self) -> str:
+        return self.image_url if isinstance(self.image_url, str) else self.image_url.url
 
 
 class StoredFile(pydantic.BaseModel):

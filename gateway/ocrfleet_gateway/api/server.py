@@ -3,20 +3,19 @@
 import asyncio
 import contextlib
 import logging
-import signal
 import socket
 from collections.abc import Iterator
 
-import fastapi
 import uvicorn
+from starlette import types
 
-from ocrfleet_gateway import errors, runtime
+from ocrfleet_gateway import listening, process
 from ocrfleet_gateway.api import app
 from ocrfleet_gateway.api.access import Access
+from ocrfleet_gateway.api.observed import Observed
 from ocrfleet_gateway.api.services import Services
+from ocrfleet_gateway.api.throttle import Throttle
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
-from ocrfleet_gateway.storage import upkeep
-from ocrfleet_gateway.tenants import Tenants
 
 logger = logging.getLogger(__name__)
 
@@ -26,45 +25,42 @@ _KEEPALIVE_SECONDS = 75
 
 
 async def serve(server: ServerSettings, fleet: FleetSettings, limits: LimitSettings, cluster: ClusterSettings) -> None:
-    access, tenants = Access(server), Tenants(server.tenants)
-    with listen(server.host, server.port) as listener:
-        async with (
-            runtime.start(fleet, limits, "serve", cluster) as pipeline,
-            upkeep.start(server, pipeline.cache) as storage,
-        ):
-            http = HttpServer(app.create(Services(pipeline, access, storage, tenants, server)))
-            for stop in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(stop, http.handle_exit, stop, None)
-            logger.info("Serving on %s", address(listener))
-            await http.serve([listener])
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]
-        raise errors.InvalidRequestError(f"Cannot listen on {host}:{port} ({cause}); choose another.") from None
-
-
-def address(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    access = Access(server)
+    with listening.listen(server.host, server.port) as listener:
+        async with process.start("ocrfleet-gateway", server, fleet, limits, cluster) as running:
+            for name in sorted(running.tenants.names - access.tenants):
+                logger.warning("%s sets limits for %s, and no key belongs to that tenant.", server.tenants, name)
+            services = Services(**vars(running), settings=server, access=access, throttle=Throttle(running.tenants))
+            http = HttpServer(Observed(app.create(services)))
+            logger.info("Serving on %s", listening.address(listener))
+            await http.serve_until(running.stopping, listener)
 
 
 class HttpServer(uvicorn.Server):
-    def __init__(self, application: fastapi.FastAPI) -> None:
+    def __init__(self, application: types.ASGIApp) -> None:
         config = uvicorn.Config(
             application,
             backlog=_CONNECTION_BACKLOG,
             timeout_keep_alive=_KEEPALIVE_SECONDS,
             lifespan="off",
+            ws="none",
             log_config=None,
             access_log=False,
             server_header=False,
         )
         super().__init__(config)
+
+    async def serve_until(self, stopping: asyncio.Event, listener: socket.socket) -> None:
+        async def stop() -> None:
+            await stopping.wait()
+            logger.info("Stopping, once the requests under way (%d) have ended.", len(self.server_state.tasks))
+            self.should_exit = True
+
+        stopper = asyncio.create_task(stop())
+        try:
+            await self.serve([listener])
+        finally:
+            stopper.cancel()
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:

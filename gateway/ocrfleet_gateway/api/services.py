@@ -8,19 +8,16 @@ from typing import Annotated
 import fastapi
 
 from ocrfleet_gateway.api.access import Access
-from ocrfleet_gateway.pipeline import Pipeline
+from ocrfleet_gateway.api.throttle import Throttle
+from ocrfleet_gateway.process import Process
 from ocrfleet_gateway.settings import ServerSettings
-from ocrfleet_gateway.storage.upkeep import Storage
-from ocrfleet_gateway.tenants import Tenants
 
 
 @dataclasses.dataclass(frozen=True)
-class Services:
-    pipeline: Pipeline
-    access: Access
-    storage: Storage
-    tenants: Tenants
+class Services(Process):
     settings: ServerSettings
+    access: Access
+    throttle: Throttle
 
 
 async def _services(request: fastapi.Request) -> Services:

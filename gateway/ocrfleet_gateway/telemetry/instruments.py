@@ -1,12 +1,22 @@
-"""The tracer, and every metric that reading a page produces. They do nothing until an SDK is set up."""
+"""The tracer, and the metrics that requests and pages produce. They do nothing until an SDK is set up."""
 
-from opentelemetry import metrics, trace
+from opentelemetry import metrics
 
-tracer = trace.get_tracer("ocrfleet")
-meter = metrics.get_meter("ocrfleet")
+from ocrfleet_gateway.telemetry import spans
+
+SCOPE = "ocrfleet"
+
+tracer = spans.Tracer(SCOPE)
+meter = metrics.get_meter(SCOPE)
 
 SECONDS_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
 
+request_duration = meter.create_histogram(
+    "ocrfleet.request.duration",
+    unit="s",
+    description="From a request's headers to the end of its answer.",
+    explicit_bucket_boundaries_advisory=SECONDS_BUCKETS,
+)
 pages = meter.create_counter("ocrfleet.pages", description="Pages that ended, by status.")
 page_duration = meter.create_histogram(
     "ocrfleet.page.duration",

@@ -1,0 +1,52 @@
+"""What a long-running process stands on, whether it is `ocrfleet serve` or `ocrfleet worker`."""
+
+import asyncio
+import contextlib
+import dataclasses
+import signal
+from collections.abc import AsyncIterator
+
+from ocrfleet_gateway import runtime
+from ocrfleet_gateway.fetch import Fetcher
+from ocrfleet_gateway.pipeline import Pipeline
+from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServiceSettings
+from ocrfleet_gateway.storage import upkeep
+from ocrfleet_gateway.telemetry import gauges, internal_port, sdk
+from ocrfleet_gateway.tenants import Tenants
+
+
+@dataclasses.dataclass(frozen=True)
+class Process:
+    pipeline: Pipeline
+    storage: upkeep.Storage
+    tenants: Tenants
+    fetcher: Fetcher
+    stopping: asyncio.Event
+    """Set by SIGTERM or Ctrl-C: take no more work, finish what there is, and leave."""
+
+
+@contextlib.asynccontextmanager
+async def start(
+    name: str, settings: ServiceSettings, fleet: FleetSettings, limits: LimitSettings, cluster: ClusterSettings
+) -> AsyncIterator[Process]:
+    """It waits for no database, and in a cluster for no engine."""
+    tenants, fetcher = Tenants(settings.tenants), Fetcher(settings, limits.documents.file_bytes)
+    stopping = asyncio.Event()
+    async with contextlib.AsyncExitStack() as stack:
+        telemetry = stack.enter_context(sdk.start(name, settings.log_level))
+        await stack.enter_async_context(fetcher)
+        pipeline = await stack.enter_async_context(runtime.start(fleet, limits, "serve", cluster))
+        storage = await stack.enter_async_context(upkeep.start(settings, pipeline.cache))
+        stack.callback(asyncio.create_task(gauges.keep_current(pipeline.fleet, storage.database)).cancel)
+        if (port := settings.internal_port) is not None:
+            await stack.enter_async_context(internal_port.serve(settings.host, port, telemetry, stopping))
+        _stop_on_signals(stopping)
+        yield Process(pipeline, storage, tenants, fetcher, stopping)
+
+
+def _stop_on_signals(stopping: asyncio.Event) -> None:
+    """Ctrl-C, pressed while work is being finished, cancels it."""
+    loop, main = asyncio.get_running_loop(), asyncio.current_task()
+    assert main
+    loop.add_signal_handler(signal.SIGTERM, stopping.set)
+    loop.add_signal_handler(signal.SIGINT, lambda: main.cancel() if stopping.is_set() else stopping.set())
