@@ -11,6 +11,9 @@ from markdown_it.rules_inline import StateInline
 
 from ocrfleet_gateway.grounding import cells
 
+SYNTAX = re.compile(r"[\\`*_<>&$~\[\0]")
+"""A line without these is its own text and its own HTML, and need not be parsed."""
+
 # Pandoc's rule keeps prices out: no space inside the dollars, and no digit after them.
 _MATHS = re.compile(
     r"""

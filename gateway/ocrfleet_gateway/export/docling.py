@@ -107,7 +107,8 @@ class _Builder:
         reader = self._readers[piece.page]
         title = notes.data(piece.kind, doubted=bool(piece.doubts))
         items: list[doc.DocItem] = []
-        for grid in piece.grids or [None]:
+        grids: list[tables.Grid | None] = [*piece.grids]
+        for grid in grids or [None]:
             meta: dict[str, Any] = {}
             if description and not items:
                 meta["description"] = doc.DescriptionMetaField(text=description, created_by=reader)

@@ -96,7 +96,7 @@ async def export(
     if format is not Format.PDF:
         await asyncio.to_thread(_write, result, format, out, options, name)
     elif source and renderer:
-        write = await asyncio.to_thread(pkgutil.resolve_name, f"{__package__}.pdf:write")
+        write = await asyncio.to_thread(pkgutil.resolve_name, f"{__package__}.pdf.writer:write")
         await write(result, out, source, renderer)
     else:
         raise errors.InvalidRequestError(

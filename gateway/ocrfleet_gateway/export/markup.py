@@ -25,7 +25,6 @@ _BLOCK_TAGS = {
 }  # fmt: skip
 _CLASSES = {Kind.CAPTION: "caption", Kind.FOOTNOTE: "footnote", Kind.ASIDE: "aside"}
 _NUMBER = re.compile(r"[-−+(]?[$€£¥]? ?[0-9][0-9., ]*+ ?[%€]?\)?")
-_ONLY_WORDS = re.compile(r"[^\\`*_<>&$~\[\0]*+")
 # The sanitiser takes time in the square of the depth of tags that are never closed.
 _DEEPEST = 8
 
@@ -94,7 +93,7 @@ def _table(grid: tables.Grid) -> str:
 
 
 def _inline(markup: str) -> str:
-    return markup if _ONLY_WORDS.fullmatch(markup) else str(_RENDERER.renderInline(" ".join(markup.split())))
+    return str(_RENDERER.renderInline(" ".join(markup.split()))) if dialect.SYNTAX.search(markup) else markup
 
 
 def _render_maths(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:

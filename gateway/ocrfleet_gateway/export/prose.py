@@ -1,6 +1,5 @@
 """Markdown as plain text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from ocrfleet_gateway.grounding.labels import Kind
 
 _PARSER = dialect.parser()
 _SCRIPTS = ("sup", "sub")
-_ONLY_WORDS = re.compile(r"[^\W\d_][^\n\\`*_<&$~\[\0]*+")
 
 
 class Paragraph(NamedTuple):
@@ -34,7 +32,7 @@ def plain(markdown: str, *, as_printed: bool = False) -> str:
 
 
 def paragraphs(markdown: str, *, as_printed: bool = False) -> Iterator[Paragraph]:
-    if _ONLY_WORDS.fullmatch(markdown):
+    if markdown[:1].isalpha() and "\n" not in markdown and not dialect.SYNTAX.search(markdown):
         yield Paragraph(markdown.rstrip())
         return
     marker, depth = "", 0
@@ -50,6 +48,8 @@ def paragraphs(markdown: str, *, as_printed: bool = False) -> Iterator[Paragraph
 
 
 def printed_cell(markup: str) -> str:
+    if not dialect.SYNTAX.search(markup):
+        return markup
     return _inline(_PARSER.parseInline(markup)[0].children or [], as_printed=True)
 
 

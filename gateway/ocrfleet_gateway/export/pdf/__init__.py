@@ -1,0 +1,1 @@
+"""The searchable PDF: the original pages, with the reading as invisible text. `writer` is the way in."""
