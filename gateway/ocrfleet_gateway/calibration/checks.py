@@ -106,8 +106,16 @@ def _loaded(entry: Entry, load: Callable[[dict[str, Any]], Check]) -> Check:
 def with_olmocr(listed: Sequence[Entry], pages: Collection[PageRef]) -> Suite:
     """Blocks, and must not run on an event loop's thread."""
     from olmocr.bench.tests import load_single_test
-    from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        has_browser = Path(playwright.chromium.executable_path).exists()
-    return build(listed, pages, load_single_test, maths=has_browser)
+    return build(listed, pages, load_single_test, maths=_has_browser())
+
+
+def _has_browser() -> bool:
+    from playwright import sync_api
+
+    with sync_api.sync_playwright() as playwright:
+        try:
+            playwright.chromium.launch().close()
+        except sync_api.Error:
+            return False
+    return True

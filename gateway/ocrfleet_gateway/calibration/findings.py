@@ -83,8 +83,8 @@ class Findings(_Part):
         if best.accuracy is None or policy.accuracy is None:
             return None
         speed_up, points = policy.pages_per_second / best.pages_per_second, policy.accuracy - best.accuracy
-        met = speed_up >= GOAL_SPEED_UP and points >= -GOAL_POINTS
+        outcome = "met" if speed_up >= GOAL_SPEED_UP and points >= -GOAL_POINTS else "not met"
         return (
             f"{policy.name} has {speed_up:.2f} times the throughput of {best.name}, at {points:+.1f} points of "
-            f"accuracy. The goal ({GOAL_SPEED_UP:g} times, within {GOAL_POINTS:g} point) is {'met' if met else 'not met'}."
+            f"accuracy. The goal ({GOAL_SPEED_UP:g} times, within {GOAL_POINTS:g} point) is {outcome}."
         )
