@@ -35,6 +35,7 @@ FAULTS = {
     "dropped paragraph": (faults.dropped_paragraph, LOSSES),
     "invented paragraph": (faults.invented_paragraph, {Kind.invented_text}),
     "changed number, anywhere": (faults.changed_number, {Kind.changed_number}),
+    "dropped table row": (faults.dropped_row, LOSSES | {Kind.changed_number}),
     "dropped line of 4 to 11 words": (faults.dropped_line, LOSSES),
 }
 

@@ -9,6 +9,7 @@ from ocrfleet_gateway.grounding import labels
 PARAGRAPH_WORDS = 12
 # Close to the models' own tokenizer, which spends a token on each digit.
 _TOKEN = re.compile(r" ?[^\W\d_]{1,7}|\d| ?[^\w\s]{1,3}\n*|_{1,8}|\s+")
+_ROW = re.compile(r"<tr>.*?</tr>|\n\|.*\|")
 _NUMBER_OR_MARKUP = re.compile(r"<[^<>]*>|&#?\w+;|(\d+)")
 
 
@@ -39,6 +40,17 @@ def dropped_paragraph(segments, chance, _):
 
 def dropped_line(segments, chance, _):
     return _without(segments, paragraphs(segments, range(4, PARAGRAPH_WORDS)), chance)
+
+
+def dropped_row(segments, chance, _):
+    """A table's row that has a number in it."""
+    places = [(index, row) for index, each in enumerate(segments) for row in _ROW.finditer(each.text)]
+    places = [(index, row) for index, row in places if re.search(r"[>|] ?\d", row[0])]
+    if not places:
+        return None
+    index, row = chance.choice(places)
+    shorter = dataclasses.replace(segments[index], text=row.string[: row.start()] + row.string[row.end() :])
+    return [*segments[:index], shorter, *segments[index + 1 :]]
 
 
 def _without(segments, places, chance):

@@ -65,7 +65,14 @@ class Numbers:
                     yield self.tokens[start : end + 1]
 
 
-def forgive_spacing(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]) -> None:
+def forgive(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]) -> None:
+    """Strikes out, among the strays of the two sides, the numbers that are only written in other pieces."""
+    if any(map(printed.is_spare, lost)) and any(map(read.is_spare, gained)):
+        _forgive_spacing(printed, lost, read, gained)
+        _forgive_scripts(printed, lost, read)
+
+
+def _forgive_spacing(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]) -> None:
     by_digits = collections.defaultdict(list)
     for parts in printed.groups(lost):
         by_digits[notation.digits("".join(parts))].append(parts)
@@ -81,7 +88,7 @@ def forgive_spacing(printed: Numbers, lost: list[int], read: Numbers, gained: li
                 break
 
 
-def forgive_scripts(printed: Numbers, lost: list[int], read: Numbers) -> None:
+def _forgive_scripts(printed: Numbers, lost: list[int], read: Numbers) -> None:
     """A layer has `x21` for `x_1^2`."""
     in_maths = {read.tokens[position] for position in read.neighbours if read.side.roles[position] is Role.maths}
     for number in (printed.tokens[position] for position in lost if printed.is_spare(position)):

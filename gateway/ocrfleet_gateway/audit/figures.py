@@ -14,6 +14,11 @@ from ocrfleet_gateway.audit import balance, notation
 from ocrfleet_gateway.audit.balance import Numbers
 from ocrfleet_gateway.audit.passages import Passage, Role
 
+# Fewer digits than this may be the marks of footnotes, or parts of a formula.
+ROW_DIGITS = 5
+# A unit or a short label may stand between the numbers of a row.
+ROW_STEP = 3
+
 _DASHED = re.compile(r"[-−–‐‑—][\s$€£\\{*]{0,4}([0-9]+(?:[.,][0-9]+)*)")
 _NEGATIVE = re.compile(r"[-−–](?<![^ (\[|$][-−–])([0-9]+(?:[.,][0-9]+)*)")
 _ASIDES = (Role.optional, Role.generated)
@@ -24,7 +29,7 @@ _Clues = Callable[[Numbers, int], Iterable[Hashable]]
 class Change(NamedTuple):
     printed: str | None
     read: str | None
-    segment: int
+    segment: int | None
 
 
 def changes(layer: Passage, reading: Passage, skipped: Set[int], invented: Set[int]) -> list[Change]:
@@ -39,15 +44,15 @@ def changes(layer: Passage, reading: Passage, skipped: Set[int], invented: Set[i
     found = [*_moved(printed, lost, read, gained), *_signs(printed, read)]
     if not any(counts.values()):
         return found
-    balance.forgive_spacing(printed, lost, read, gained)
-    balance.forgive_scripts(printed, lost, read)
+    balance.forgive(printed, lost, read, gained)
     gained = [position for position in gained if reading.roles[position] is not Role.generated]
     for clues in (_both_neighbours, _nearly_with_a_neighbour, _either_neighbour, _nearly_anywhere):
         found += _paired(printed, lost, read, gained, clues)
     found += _hidden(printed, lost, read, gained)
     found += (Change(layer.tokens[own], None, reading.sources[gap]) for own, gap in _alone(printed, lost, read))
     found += (Change(None, reading.tokens[own], reading.sources[own]) for own, _ in _alone(read, gained, printed))
-    return found
+    # The parts of a spaced number that was changed are left over too, and are no row.
+    return found or list(_lost_rows(printed, lost))
 
 
 def _both_neighbours(side: Numbers, position: int) -> Iterable[Hashable]:
@@ -92,6 +97,7 @@ def _hidden(printed: Numbers, lost: list[int], read: Numbers, gained: list[int])
         side.strike(side.tokens[position] for position in side.neighbours if side.side.roles[position] in _ASIDES)
     lost = [position for position in lost if printed.side.roles[position] not in _ASIDES]
     gained = [position for position in gained if read.side.roles[position] not in _ASIDES]
+    balance.forgive(printed, lost, read, gained)
     for clues in (_both_neighbours, _nearly_with_a_neighbour):
         yield from _paired(printed, lost, read, gained, clues)
 
@@ -109,6 +115,23 @@ def _alone(side: Numbers, strays: list[int], other: Numbers) -> Iterator[tuple[i
     for gap, pair in enumerate(itertools.pairwise(other.tokens if wanted else [])):
         if pair in wanted and other.is_inside_a_line(gap):
             yield wanted.pop(pair), gap
+
+
+def _lost_rows(printed: Numbers, lost: list[int]) -> Iterator[Change]:
+    """Numbers that are missing close together: a table's row may be too short to count as a passage."""
+    runs: list[list[int]] = []
+    for position in filter(printed.is_spare, lost):
+        if printed.side.roles[position] is not Role.text:
+            continue
+        if not runs or position - runs[-1][-1] > ROW_STEP:
+            runs.append([])
+        runs[-1].append(position)
+    for run in runs:
+        row = [printed.tokens[position] for position in run]
+        all_missing = all(printed.spare(number) >= count for number, count in collections.Counter(row).items())
+        if all_missing and len(row) > 1 and len("".join(row)) >= ROW_DIGITS:
+            printed.strike(row)
+            yield Change(" ".join(row), None, None)
 
 
 def _moved(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]) -> Iterator[Change]:

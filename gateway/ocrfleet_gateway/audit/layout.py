@@ -31,17 +31,12 @@ def paint(boxes: Iterable[Box], pad: int = 0) -> Grid:
 class Cover:
     """The union of some boxes, so that a question about it costs the same however many they are."""
 
-    def __init__(self, boxes: Sequence[Box], minus: Sequence[Box] = ()) -> None:
-        self._grid = paint(boxes) & ~paint(minus) if boxes else None
+    def __init__(self, boxes: Sequence[Box], *, pad: int = 0, minus: Sequence[Box] = ()) -> None:
+        self._grid = paint(boxes, pad) & ~paint(minus) if boxes else None
 
-    def _share(self, box: Box) -> float:
+    def share(self, box: Box) -> float:
+        """How much of the box is covered."""
         if self._grid is None:
             return 0
         part = self._grid[cells(box)]
-        return np.count_nonzero(part) / max(part.size, 1)
-
-    def holds(self, box: Box) -> bool:
-        return self._share(box) >= 0.8
-
-    def touches(self, box: Box) -> bool:
-        return self._share(box) >= 0.4
+        return int(np.count_nonzero(part)) / max(part.size, 1)

@@ -1,4 +1,4 @@
-"""Which print is a running head, a page number or a stamp. Models may leave those out."""
+"""Which print is a running head, a page or line number, or a stamp. Models may leave those out."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class _Depth(NamedTuple):
 def lines(facts: PageFacts) -> set[int]:
     """The indices of the layer's lines that are in the margins."""
     inner, far = body(facts), FAR * _scales(facts)[1]
-    found: set[int] = set()
+    found = _line_numbers(facts)
     # The sides come first, so that a stamp down the page is not taken for the top of the body.
     for low, high, margin, reach in ((0, 2, inner.x1, 0), (1, 3, inner.y1, far)):
         rest = [(index, box[low], box[high]) for index, (_, box) in enumerate(facts.lines) if index not in found]
@@ -42,6 +42,17 @@ def lines(facts: PageFacts) -> set[int]:
         ):
             found.update(_at_edge(sorted(depths), facts, margin, reach))
     return found
+
+
+def _line_numbers(facts: PageFacts) -> set[int]:
+    """Manuscripts and pleadings count their lines down one side, by ones or by fives."""
+    numbers = {
+        index: int(text)
+        for index, (text, box) in enumerate(facts.lines)
+        if (box.x2 <= FAR or box.x1 >= SCALE - FAR) and len(text) <= 4 and text.isdecimal()
+    }
+    values = set(numbers.values())
+    return {index for index, number in numbers.items() if any(number + step in values for step in (-5, -1, 1, 5))}
 
 
 def _at_edge(depths: Sequence[_Depth], facts: PageFacts, margin: int, reach: float) -> Iterator[int]:

@@ -12,6 +12,13 @@ from ocrfleet_gateway.pages.facts import PageFacts
 
 # A line with this many words is body text even on a picture, which is then a background or a frame.
 SENTENCE_WORDS = 7
+# How many cells from a drawing its labels stand, where no box says how far the figure goes.
+LABEL_REACH = 5
+# Shares of a box that lie in pictures.
+INSIDE = 0.8
+PARTLY_INSIDE = 0.4
+# A header this short may be a logo's lettering, which no layer has.
+MARGIN_CHARACTERS = 120
 
 # TeX draws ≠ and ↦ with glyphs that a layer has as the digits 6 and 7.
 _TEX_GLYPH = re.compile(r"6(?<![\d.,]6)(?=[=∈≡⊂⊆∼≤≥])|7(?<![\d.,]7)(?=−?→)")
@@ -37,7 +44,6 @@ class Passage:
     roles: list[Role] = dataclasses.field(default_factory=list)
     sources: list[int] = dataclasses.field(default_factory=list)
     """The index of the line or segment that a token is from."""
-
     texts: list[str] = dataclasses.field(default_factory=list)
     """What the tokens were taken from."""
     asides: list[str] = dataclasses.field(default_factory=list)
@@ -53,14 +59,15 @@ class Passage:
 
 
 def printed(facts: PageFacts, segments: Sequence[reading.Segment]) -> Passage:
-    pictures = [*facts.pictures, *(s.box for s in segments if s.box and labels.is_generated(s.label))]
-    pictured = layout.Cover(pictures)
+    pictured = _figures(facts, segments)
     marginal = margins.lines(facts)
     passage = Passage()
     for index, line in enumerate(facts.lines):
         tokens = words.tokens(_TEX_GLYPH.sub(" ", line.text))
         optional = (
-            index in marginal or _is_pattern(tokens) or (len(tokens) < SENTENCE_WORDS and pictured.holds(line.box))
+            index in marginal
+            or _is_pattern(tokens)
+            or (len(tokens) < SENTENCE_WORDS and pictured.share(line.box) >= INSIDE)
         )
         role = Role.optional if optional else Role.maths if _is_formula(line.text, tokens) else Role.text
         passage.add(line.text, tokens, role, index)
@@ -74,7 +81,9 @@ def read(segments: Iterable[tuple[int, reading.Segment]], facts: PageFacts) -> P
         whole: Role | None = None
         if labels.is_generated(segment.label):
             whole = Role.generated
-        elif labels.is_margin(segment.label) or (segment.box and pictured.touches(segment.box)):
+        elif (labels.is_margin(segment.label) and len(segment.text) < MARGIN_CHARACTERS) or (
+            segment.box and pictured.share(segment.box) >= PARTLY_INSIDE
+        ):
             whole = Role.optional
         text, asides = words.split_pictures(segment.text)
         pieces = [(text, True)] if labels.kind(segment.label) is labels.Kind.FORMULA else words.split_maths(text)
@@ -86,6 +95,22 @@ def read(segments: Iterable[tuple[int, reading.Segment]], facts: PageFacts) -> P
         if asides:
             passage.add("", words.tokens(" ".join(asides)), Role.generated, index)
     return passage
+
+
+def _figures(facts: PageFacts, segments: Sequence[reading.Segment]) -> layout.Cover:
+    """Where the layer's text may be a figure's labels."""
+    if not any(segment.box for segment in segments):
+        return layout.Cover(facts.pictures, pad=LABEL_REACH)
+    drawn = layout.Cover(facts.pictures)
+    # A chart may be all straight lines. But an `image` where nothing is drawn stands for text that was not read.
+    claimed = [
+        segment.box
+        for segment in segments
+        if segment.box
+        and labels.is_generated(segment.label)
+        and (labels.kind(segment.label) is labels.Kind.CHART or drawn.share(segment.box))
+    ]
+    return layout.Cover([*facts.pictures, *claimed])
 
 
 def _is_pattern(tokens: list[str]) -> bool:

@@ -230,6 +230,33 @@ def test_an_endless_entity_is_only_text():
     assert kinds(plain(*PARAGRAPHS, f"&#{'1' * 5000};"), page(*PARAGRAPHS)) == [Kind.invented_text]
 
 
+def test_a_page_number_that_was_left_out_makes_no_exponent_wrong():
+    numbers = [TextLine("1", Box(490, 950, 500, 965)), TextLine("2", Box(490, 30, 500, 45))]
+    assert doubts(plain("by hand: $1^2$ is one"), page("by hand: 12 is one", extra=numbers)) == []
+
+
+def test_line_numbers_may_be_left_out():
+    numbers = [TextLine(str(101 + row), Box(75, 150 + 15 * row, 95, 162 + 15 * row)) for row in range(40)]
+    assert doubts(plain(*PARAGRAPHS), page(*PARAGRAPHS, extra=numbers)) == []
+
+
+def test_a_short_row_that_a_table_lost_is_named():
+    (doubt,) = doubts(plain("| Leeds | 120 | 0.5 |\n|-|-|-|"), page("Leeds\n120\n0.5\nYork\n45\n0.25"))
+    assert doubt.message == "The reading has no number where the page prints 45 0.25."
+
+
+def test_a_table_that_was_described_as_an_image_is_skipped():
+    cells = [TextLine(text, Box(200, 700, 400, 712)) for text in ("Cargo in tonnes", "January February", "Containers")]
+    described = [*plain(*PARAGRAPHS), Segment("image", "A table of figures", PICTURE)]
+    assert kinds(described, page(*PARAGRAPHS, extra=cells)) == [Kind.skipped_text]
+
+
+def test_a_plain_reading_may_leave_out_the_ticks_beside_a_chart():
+    ticks = [TextLine(str(year), Box(300, 885, 340, 897)) for year in range(2010, 2020)]
+    facts = page(*PARAGRAPHS, extra=[*ticks, TextLine("Cargo", Box(300, 900, 340, 909))], pictures=(PICTURE,))
+    assert doubts(plain(*PARAGRAPHS), facts) == []
+
+
 def test_a_figures_labels_may_be_left_out():
     labels = [TextLine(text, Box(200, 700, 400, 712)) for text in ("Cargo in tonnes", "January February", "Containers")]
     assert doubts(plain(*PARAGRAPHS), page(*PARAGRAPHS, extra=labels, pictures=(PICTURE,))) == []
