@@ -16,8 +16,6 @@ class Caller:
     tenant: str = "default"
     origin: str | None = None
     """The stored file or job that the document came from, so that deleting it can delete its cached pages."""
-    reads_in_parts: bool = False
-    """Other pages of the document are read elsewhere, so picture and table ids cannot simply count up."""
 
 
 @dataclasses.dataclass

@@ -152,6 +152,11 @@ class ScriptedEngine:
             await asyncio.sleep(0.01)
         if answer.status != 200:
             return _error(answer.status, answer.text or "EngineCore encountered an issue.", "InternalServerError", None)
+        if not call.body.get("stream"):
+            await asyncio.sleep(answer.seconds)
+            choice = {"index": 0, "message": {"role": "assistant", "content": _text(call, answer)}}
+            choices = [{**choice, "finish_reason": answer.finish_reason}]
+            return web.json_response({"id": "chatcmpl-1", "object": "chat.completion", "choices": choices})
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream; charset=utf-8"})
         await response.prepare(request)
         events = [answer.raw] if answer.raw else list(self._events(call, answer))
@@ -175,7 +180,7 @@ class ScriptedEngine:
             logprobs = {"content": entries} if entries and call.body.get("logprobs") else None
             return [{"index": 0, "delta": delta, "logprobs": logprobs, "finish_reason": finish_reason}]
 
-        tokens = re.findall(r"\s?\w{1,6}|.", perfect(call) if answer.text is None else answer.text, re.DOTALL)
+        tokens = re.findall(r"\s?\w{1,6}|.", _text(call, answer), re.DOTALL)
         yield event(choice({"role": "assistant", "content": ""}))
         for start in range(0, max(len(tokens), 1), answer.tokens_per_event):
             batch = tokens[start : start + answer.tokens_per_event]
@@ -184,6 +189,10 @@ class ScriptedEngine:
             yield event(choice({"content": "".join(batch)}, batch, finish_reason))
         yield event([], usage={"prompt_tokens": 0, "total_tokens": len(tokens), "completion_tokens": len(tokens)})
         yield b"data: [DONE]\n\n"
+
+
+def _text(call, answer):
+    return perfect(call) if answer.text is None else answer.text
 
 
 def _error(status, message, kind, param):

@@ -35,7 +35,7 @@ def of(facts: PageFacts) -> Need:
     resolution = next((r for r in resolutions if _is_legible(facts, r)), Resolution.MP_5)
     if (size := facts.sizing[resolutions[0]].small_print_px) is not None:
         small = resolution is not resolutions[0]
-        notes.append(f"small print ({size:.0f} px at {resolutions[0]})" if small else f"smallest print {size:.0f} px")
+        notes.append(f"small print ({int(size)} px at {resolutions[0]})" if small else f"smallest print {int(size)} px")
     if facts.long_table:
         notes.append("long table")
     return Need(resolution, strongest_model=facts.long_table, reason=", ".join(notes))

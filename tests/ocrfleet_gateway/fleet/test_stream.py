@@ -81,7 +81,7 @@ def outline(body):
 
 def test_the_scripted_engine_answers_as_the_recording_does():
     image = {"type": "image_url", "image_url": {"url": inline(marked.png(1, dpi=20))["document_url"]}}
-    request = {"model": "smol", "messages": [{"role": "user", "content": [image]}], "logprobs": True}
+    request = {"model": "smol", "messages": [{"role": "user", "content": [image]}], "logprobs": True, "stream": True}
     with ScriptedEngine("smol", lambda _: Answer("a b c d", "length", tokens_per_event=1)) as engine:
         answer = httpx.post(f"{engine.url}/v1/chat/completions", json=request, trust_env=False)
         refusal = httpx.post(f"{engine.url}/v1/chat/completions", json=request | {"model": "nope"}, trust_env=False)
