@@ -54,6 +54,8 @@ def build(spec: OCRModelSpec, *, host: str, port: int, traces_endpoint: str | No
         "shutdown-timeout": math.ceil(spec.drain_timeout),
         # vLLM has no switch for remote media, and an empty list allows every host.
         "allowed-media-domains": "none.invalid",
+        # vLLM 0.30 lets any web page call it, which matters under `--launch`.
+        "allowed-origins": "[]",
         "disable-access-log-for-endpoints": "/health,/metrics",
         "otlp-traces-endpoint": traces_endpoint,
     }

@@ -13,6 +13,7 @@ from ocrfleet_operator.reconcile import Reconciler
 log = logging.getLogger(__name__)
 
 RELIST_SECONDS = 30
+_RETRY_SECONDS = 2
 # Lets a flurry of events share one pass.
 _REST_SECONDS = 0.1
 # Far longer than a pass in which every call times out.
@@ -53,7 +54,7 @@ class Loop:
                 self.has_passed = True
             except kube.ApiError as error:
                 log.warning("Could not list the namespace: %s", error)
-                await asyncio.sleep(demand.INTERVAL_SECONDS)
+                await asyncio.sleep(_RETRY_SECONDS)
             await asyncio.sleep(_REST_SECONDS)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), demand.INTERVAL_SECONDS - _REST_SECONDS)

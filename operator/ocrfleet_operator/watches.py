@@ -4,6 +4,7 @@ There are event handlers only. Timers, daemons and delete handlers would put a f
 could then not be deleted once the operator was gone. Owner references do the cleaning up.
 """
 
+import itertools
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
@@ -13,12 +14,16 @@ from ocrfleet_crds import kube
 from ocrfleet_operator import store
 from ocrfleet_operator.loop import Loop
 
+_RETRY_SECONDS = 5
+
 
 async def run(loop: Loop, namespace: str, *, on_exit: Callable[[], Awaitable[None]]) -> None:
     """Returns on SIGTERM, and raises when a watch has failed for good."""
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True  # Discovering CRDs and namespaces would need a ClusterRole.
     settings.posting.enabled = False
+    # By default kopf exits after a minute without the API server, and the restart's back-off would outlast the outage.
+    settings.networking.error_backoffs = itertools.repeat(_RETRY_SECONDS)
     settings.watching.connect_timeout = 10
     settings.watching.server_timeout = 300
 
@@ -28,11 +33,11 @@ async def run(loop: Loop, namespace: str, *, on_exit: Callable[[], Awaitable[Non
         if selector:
             settings.watching.label_selectors[group, version, kind.plural] = selector
 
-    @kopf.on.login(registry=registry)
+    @kopf.on.login(id="login", registry=registry)
     def log_in(**arguments: Any) -> kopf.ConnectionInfo | None:
         return kopf.login_via_client(**arguments)
 
-    @kopf.on.cleanup(registry=registry)
+    @kopf.on.cleanup(id="cleanup", registry=registry)
     async def clean_up(**_: Any) -> None:
         await on_exit()
 

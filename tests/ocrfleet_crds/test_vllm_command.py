@@ -29,6 +29,7 @@ def test_a_name_alone_gives_a_bounded_private_engine(model):
         "--max-num-batched-tokens": "8192",
         "--scheduling-policy": "priority",
         "--allowed-media-domains": "none.invalid",
+        "--allowed-origins": "[]",
     }.items() <= flags(command).items()
     assert command.environment["VLLM_NO_USAGE_STATS"] == "1"
 
