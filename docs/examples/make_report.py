@@ -64,6 +64,8 @@ def chart():
     bars.categoryAxis.categoryNames = list(DIESEL)
     bars.valueAxis.valueMin, bars.valueAxis.valueMax, bars.valueAxis.valueStep = 0, 1600, 400
     bars.valueAxis.visibleGrid, bars.valueAxis.gridStrokeColor = True, colors.lightgrey
+    bars.valueAxis.visibleAxis, bars.valueAxis.visibleTicks, bars.categoryAxis.visibleTicks = False, False, False
+    bars.valueAxis.labels.dx = -10
     bars.bars[0].fillColor, bars.bars[0].strokeColor = TEAL, None
     for axis in (bars.categoryAxis, bars.valueAxis):
         axis.labels.fontName, axis.labels.fontSize = "Helvetica", 9.5

@@ -37,6 +37,8 @@ class Engine:
         """Pieces of work finished, over all pages. It stands still if the engine is stuck."""
         self._ocr = ocr.Ocr()
         self._pool = concurrent.futures.ThreadPoolExecutor(self.threads)
+        # Detection is under a quarter of a page's work, and takes 600 MB for a large page.
+        self._detectors = asyncio.Semaphore(math.ceil(self.threads / 4))
 
     async def run(self, work: Callable[..., _T], *arguments: object) -> _T:
         done = await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
@@ -45,7 +47,8 @@ class Engine:
 
     async def read(self, page: Pixels, *, grounding: bool) -> list[Word]:
         """Cancelling this drops the lines that have not been started."""
-        quads, strays = await self.run(self._ocr.detect, page)
+        async with self._detectors:
+            quads, strays = await self.run(self._ocr.detect, page)
         skew = ocr.skew(quads)
         lines = await asyncio.gather(
             *(self.run(self._ocr.recognise, page, quad, skew) for quad in quads),

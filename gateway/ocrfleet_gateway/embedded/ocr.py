@@ -26,6 +26,8 @@ RECOGNISER = "PP-OCRv6_rec_small.onnx"
 DETECTOR_UNIT = 32
 LINE_HEIGHT = 48
 """What the recogniser was trained on."""
+MAX_LINE_WIDTH = 8000
+"""About 400 characters. A longer line is squeezed, since the recogniser's memory grows with the square of it."""
 DETECTION_SCALE = 0.7
 """Finding lines takes half the pixels that reading them does."""
 DETECTION_PIXELS = (500_000, 3_000_000)
@@ -95,10 +97,10 @@ class Ocr:
             # The detector's margins vary from line to line; the print's own height does not.
             baseline += rect.middle - len(crop) / 2
             rect = rect._replace(top=baseline - 0.8 * size, bottom=baseline + 0.2 * size)
-        return Line(words, rect, _bounds(quad), size, stroke, sideways)
+        return Line(words, rect, _bounds(np.maximum(_padded(quad), 0)), size, stroke, sideways)
 
     def _words(self, crop: Pixels) -> tuple[Word, ...]:
-        width = max(round(LINE_HEIGHT * crop.shape[1] / crop.shape[0]), LINE_HEIGHT // 3)
+        width = min(max(round(LINE_HEIGHT * crop.shape[1] / crop.shape[0]), LINE_HEIGHT // 3), MAX_LINE_WIDTH)
         scores = _run(self._recogniser, cv2.resize(crop, (width, LINE_HEIGHT)))[0]
         best = scores.argmax(axis=1)
         # A character is repeated over the steps that it covers, and class 0 parts two equal ones.

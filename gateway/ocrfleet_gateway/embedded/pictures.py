@@ -72,5 +72,8 @@ def _is_label(line: Line, picture: Rect) -> bool:
         return False
     if picture.holds(line.on_page):
         return True
-    near = Rect(picture.left - 3 * line.size, picture.top, picture.right, picture.bottom + 1.5 * line.size)
-    return len(line.words) == 1 and near.holds(line.on_page)
+    # An axis reaches past the bars or the curve that were found.
+    near = Rect(
+        picture.left - 4 * line.size, picture.top - 2 * line.size, picture.right, picture.bottom + 2 * line.size
+    )
+    return len(line.words) == 1 and any(map(str.isdigit, line.text)) and near.holds(line.on_page)

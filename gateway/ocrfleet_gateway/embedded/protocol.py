@@ -18,6 +18,7 @@ from ocrfleet_gateway.embedded.lines import Word
 
 MAX_PIXELS = 25_000_000
 """Five times the largest page that the gateway sends."""
+MAX_SIDE = 20_000
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF")
 WORDS_PER_CHUNK = 16
 
@@ -96,8 +97,9 @@ def pixels(data_url: str) -> npt.NDArray[np.uint8]:
     try:
         data = pybase64.b64decode(data_url.partition(",")[2], validate=True)
         image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise RefusalError(f"The image has more than {MAX_PIXELS:,} pixels; send it smaller.", param="image")
+        if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
+            limits = f"more than {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side"
+            raise RefusalError(f"The image has {limits}; send it smaller or in parts.", param="image")
         image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I;16"):
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

@@ -143,9 +143,10 @@ async def test_a_drawing_is_a_picture_and_a_ruled_table_is_not(client):
         (["data:image/png;base64,@@@"], {}, 400, "Failed to load image"),
         ([data_url(INVOICE)[:1002]], {}, 400, "Failed to load image"),
         ([data_url(Image.new("1", (6000, 6000)))], {}, 400, f"more than {protocol.MAX_PIXELS:,} pixels"),
+        ([data_url(Image.new("1", (900_000, 1)))], {}, 400, "on a side"),
         ([data_url(INVOICE)], {"max_tokens": "many"}, 400, "body.max_tokens"),
     ],
-    ids=["model", "two", "none", "remote", "base64", "truncated", "huge", "schema"],
+    ids=["model", "two", "none", "remote", "base64", "truncated", "huge", "long", "schema"],
 )
 async def test_a_bad_request_is_refused_in_vllms_shape(client, urls, options, status, message, stream):
     with pytest.raises(openai.APIStatusError) as raised:
