@@ -27,7 +27,7 @@ def plain(markdown: str, *, as_printed: bool = False) -> str:
     for text, marker, depth in paragraphs(markdown, as_printed=as_printed):
         if lines and not depth:
             lines.append("")
-        lines.append("  " * (depth - bool(marker)) + f"{marker} " * bool(marker) + text)
+        lines.append("  " * (depth - bool(marker)) + " ".join(filter(None, (marker, text))))
     return "\n".join(lines)
 
 

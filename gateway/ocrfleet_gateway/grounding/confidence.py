@@ -36,14 +36,27 @@ def of_page(segments: Sequence[reading.Segment], words: list[result.WordConfiden
 
 def of_words(segments: Sequence[reading.Segment], written: str, offset: int = 0) -> list[result.WordConfidence]:
     """Scores the words of `written`, the Markdown of these segments. What the gateway added has no score."""
+    words: list[result.WordConfidence] = []
+    position = 0
+    for segment in segments:
+        if (start := written.find(segment.text, position)) < 0:
+            return list(_aligned(segments, written, offset))
+        words += [_word(match, score, offset + start) for match, score in _scored_words(segment)]
+        position = start + len(segment.text)
+    return words
+
+
+def _aligned(segments: Sequence[reading.Segment], written: str, offset: int) -> Iterator[result.WordConfidence]:
+    """For text that was not copied as it stood, such as a table in another notation."""
     read = [scored for segment in segments for scored in _scored_words(segment)]
     shown = [match for match in _WORD.finditer(written) if match["word"]]
-    same = Indel.opcodes([word for word, _ in read], [match[0] for match in shown]).as_matching_blocks()
-    return [
-        result.WordConfidence(text=match[0], confidence=score, start_index=offset + match.start())
-        for run in same
-        for (_, score), match in zip(read[run.a : run.a + run.size], shown[run.b : run.b + run.size], strict=True)
-    ]
+    for run in Indel.opcodes([match[0] for match, _ in read], [match[0] for match in shown]).as_matching_blocks():
+        for (_, score), match in zip(read[run.a : run.a + run.size], shown[run.b : run.b + run.size], strict=True):
+            yield _word(match, score, offset)
+
+
+def _word(match: re.Match[str], score: float, offset: int) -> result.WordConfidence:
+    return result.WordConfidence(text=match[0], confidence=score, start_index=offset + match.start())
 
 
 def _probability(logprob: float) -> float:
@@ -54,10 +67,10 @@ def _probabilities(segment: reading.Segment) -> list[float]:
     return [_probability(token.logprob) for token in segment.tokens]
 
 
-def _scored_words(segment: reading.Segment) -> Iterator[tuple[str, float]]:
+def _scored_words(segment: reading.Segment) -> Iterator[tuple[re.Match[str], float]]:
     """Each word with the geometric mean of its tokens' probabilities."""
     ends = [token.end for token in segment.tokens]
     for match in _WORD.finditer(segment.text):
         tokens = segment.tokens[bisect.bisect_right(ends, match.start()) : bisect.bisect_left(ends, match.end()) + 1]
         if match["word"] and tokens:
-            yield match[0], _probability(sum(token.logprob for token in tokens) / len(tokens))
+            yield match, _probability(sum(token.logprob for token in tokens) / len(tokens))

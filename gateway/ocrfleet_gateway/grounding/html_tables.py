@@ -11,27 +11,38 @@ from ocrfleet_gateway.grounding import cells
 _TABLE_TAG = re.compile(r"<(/?)table(?:\s[^<>]*+)?>", re.IGNORECASE)
 _PART_TAG = re.compile(rf"<(/?(?:{cells.TABLE_TAGS}))((?:\s[^<>]*+)?)/?>", re.IGNORECASE)
 _FIRST_PART = re.compile(rf"\s*+(?:<(?:{cells.TABLE_TAGS})\b|<!--)", re.IGNORECASE)
-_LAST_PART = re.compile(rf".*</?(?:{cells.TABLE_TAGS})(?:\s[^<>]*+)?>", re.IGNORECASE | re.DOTALL)
+_LAST_PART = re.compile(rf".*<(/?(?:{cells.TABLE_TAGS}))(?:\s[^<>]*+)?>", re.IGNORECASE | re.DOTALL)
 _CUT_TAG = re.compile(r"</?(?:t[a-z]{0,4}(?:\s[^<>]*+)?)?\Z")
 _SPAN = re.compile(r"""(col|row)span\s*+=\s*+["']?\s*+([0-9]{1,10})""", re.IGNORECASE)
 
 
 def locate(text: str) -> Iterator[tuple[int, int]]:
     """Where each outermost table starts and ends."""
-    depth = start = 0
+    depth = start = previous = 0
     for tag in _TABLE_TAG.finditer(text):
-        if not tag[1]:
-            if depth or _FIRST_PART.match(text, tag.end()):
-                start = start if depth else tag.start()
-                depth += 1
-        elif depth:
+        if not tag[1] and _FIRST_PART.match(text, tag.end()):
+            last = _LAST_PART.match(text, previous, tag.start()) if depth else None
+            if last and not _is_in_a_cell(last, tag):
+                yield start, _unclosed_end(text, last.end(), tag.start())
+                depth = 0
+            start, depth = start if depth else tag.start(), depth + 1
+        elif tag[1] and depth:
             depth -= 1
             if not depth:
                 yield start, tag.end()
+        previous = tag.start()
     if depth and (last := _LAST_PART.match(text, start)):
-        # An unclosed table ends with the paragraph that holds its last tag.
-        gap = text.find("\n\n", last.end())
-        yield start, len(text) if gap < 0 else gap
+        yield start, _unclosed_end(text, last.end(), len(text))
+
+
+def _is_in_a_cell(last: re.Match[str], table: re.Match[str]) -> bool:
+    return last[1].lower() in ("td", "th", "/table") and table.string.find("\n\n", last.end(), table.start()) < 0
+
+
+def _unclosed_end(text: str, last_tag: int, limit: int) -> int:
+    """An unclosed table ends with the paragraph that holds its last tag."""
+    gap = text.find("\n\n", last_tag, limit)
+    return limit if gap < 0 else gap
 
 
 def missing_ends(source: str) -> int:

@@ -14,6 +14,7 @@ _MARKER = re.compile(r"!\[(?P<label>[A-Za-z][\w -]{0,39}+)(?P<plus>\+?)\]\((?P<b
 _CUT_MARKER = re.compile(r"(?:(?<=\n)!|!\[[\w-]{0,40}+\+?(?:\](?P<box>\([-0-9., ]{0,80}+)?)?)\s*\Z")
 _LONGEST_MARKER = 140
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_FENCE = re.compile(r"\s*+(?:```|~~~)")
 _FENCE_AFTER_MARKER = re.compile(r"(?:^|(?<=[0-9]\)))[ \t]*+(`{3,12}(?=[^`\n]*+$)|~{3,12}(?!~))", re.MULTILINE)
 
 
@@ -59,7 +60,12 @@ def _fence_edges(text: str, candidates: list[re.Match[str]]) -> list[int]:
     """The start and end of each closed fence. A fence that the model forgot to close hides no marker."""
     if "```" not in text and "~~~" not in text:
         return []
-    code_markers = [match.start() for match in candidates if labels.kind(match["label"]) is labels.Kind.CODE]
+    # A fence that seems to close this block may belong to the next block of code instead.
+    code_markers = [
+        match.start()
+        for match in candidates
+        if labels.kind(match["label"]) is labels.Kind.CODE and (match["plus"] or _FENCE.match(text, match.end()))
+    ]
     edges: list[int] = []
     never_closed: set[str] = set()
     position = 0

@@ -65,7 +65,8 @@ def parse(completion: reading.Completion, mode: catalog.Mode) -> list[reading.Se
     """The segments of a completion in reading order, with boxes in the coordinates of the image that was read."""
     whole = _Text(completion.text, completion.tokens)
     whole = whole.without([match.span() for match in _CARRIAGE_RETURN.finditer(whole.text)])
-    if last_tag := _LAST_THINKING_TAG.search(whole.text):
+    # Repairs leave code alone, but a closing tag that nothing opened is stray even after code.
+    if (last_tag := _LAST_THINKING_TAG.search(whole.text)) and whole.text.rfind("<think>") <= 0:
         whole = whole.between(0, last_tag.start())
     if mode is catalog.Mode.PLAIN:
         return list(_unmarked(whole, warnings=()))

@@ -14,15 +14,15 @@ _DOLLARS = re.compile(
       (?<![\\$]) \$ (?![\s$]) (?:[^$\\\n]|\\.){1,500}+ (?<!\s) \$ (?!\d)   # sound maths, whose \$ is a dollar sign
     | (?<!\\) \$\$ (?:[^$\\]|\\.){1,5000}+ \$\$
     | \\\$\\\$ (?P<display>[^$]{1,5000}+) (?<=\\) \$\\\$
-    | (?<![A-Za-z0-9\\]) \\\$ (?=(?P<inline>[^$\n]{2,500}+) (?<=\\) \$ (?![\d$]))
+    | (?: (?<![A-Za-z0-9\\]) \\\$ | \\\$ (?=[_^]) ) (?=(?P<inline>[^$\n]{2,500}+) (?<=\\) \$ (?![\d$]))
     """,
     re.VERBOSE,
 )
-_LATEX = re.compile(r"\\[A-Za-z]|\^|_\{|(?<![A-Za-z])[A-Za-z]_[A-Za-z0-9](?![A-Za-z])")
+_LATEX = re.compile(r"\\[A-Za-z]|\^|^_|_\{|(?<![A-Za-z])[A-Za-z]_[A-Za-z0-9](?![A-Za-z])")
 _LATEX_WORDS = re.compile(r"\\[A-Za-z]+|\{[^{}]*\}")
-_WORD = re.compile(r"[^\W\d_]{3,}")
 _PROSE = re.compile(r"(?<!\S)[^\W\d_]{3,}[\s,.]+[^\W\d_]{2,}(?!\S)")
-_VARIABLE = re.compile(r"(?<![A-Za-z0-9])[A-Za-z](?![A-Za-z])|\d[a-z]\s*[-+=<>]\s*\w")
+# Without LaTeX's own signs, maths has no words, no two terms side by side, and no loose end or currency code.
+_NOT_MATHS = re.compile(r"[^\W\d_]{3}|\w\s++\w|[-–+=/(,:]$|^[0-9].*[A-Z]$")
 _RELATION = re.compile(r"[\w)]\s*[=<>]\s*[-\w(]")
 _CELL_EDGE = re.compile(r"</?t[dhr]\b|<br|\s\|\s")
 
@@ -43,7 +43,7 @@ def _escaped_delimiters(text: str) -> list[Span]:
     position = 0
     while match := _DOLLARS.search(text, position):
         start, position = match.span()
-        if match["display"] and _is_maths(match["display"][:-1].strip()):
+        if match["display"] and _is_plainly_maths(match["display"][:-1].strip()):
             backslashes += (start, start + 2, position - 4, position - 2)
         elif match["inline"] and _is_inline_maths(
             match["inline"][:-1], text[match.end("inline") + 1 : match.end("inline") + 2]
@@ -57,11 +57,15 @@ def _is_inline_maths(content: str, following: str) -> bool:
     """Tells `x^2` from what lies between two prices, such as `5 or `."""
     if content[0].isspace() != content[-1].isspace():
         return False
-    spaced = content[0].isspace()
-    if spaced or (following.isascii() and following.isalpha()):
-        bare = content.strip()
-        return _is_maths(bare) and (bool(_LATEX.search(bare) or _RELATION.search(bare)) or len(bare) == 1)
+    if content[0].isspace() or (following.isascii() and following.isalpha()):
+        return _is_plainly_maths(content.strip())
     return _is_maths(content)
+
+
+def _is_plainly_maths(content: str) -> bool:
+    """For delimiters that could well be something else, such as `$$ or $$` in a restaurant guide."""
+    is_a_letter = len(content) == 1 and content.isalpha()
+    return _is_maths(content) and bool(is_a_letter or _LATEX.search(content) or _RELATION.search(content))
 
 
 def _is_maths(content: str) -> bool:
@@ -69,6 +73,4 @@ def _is_maths(content: str) -> bool:
         return False
     if _LATEX.search(content):
         return not _PROSE.search(_LATEX_WORDS.sub("#", content))
-    if _WORD.search(content) or content[-1] in "(/-–":
-        return False
-    return bool(_VARIABLE.search(content) or _RELATION.search(content))
+    return any(map(str.isalnum, content)) and not _NOT_MATHS.search(content)

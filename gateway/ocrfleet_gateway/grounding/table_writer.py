@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from ocrfleet_gateway.grounding import cells, html_tables, tables
 
-_LOOKS_LIKE_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|&(?=#?\w+;)")
+_MATHS_OR_SYNTAX = re.compile(
+    r"\$(?![\s\d])[^$]{1,500}+(?<!\s)\$|<(?=[A-Za-z/!?])|&(?=#?\w{1,32};)|\*(?=[^*]{1,500}+\*)"
+)
+_LITERALS = {"<": "&lt;", "&": "&amp;", "*": "\\*"}
 
 
 def inline(table: tables.Table) -> str:
@@ -87,6 +90,5 @@ def _html_cell(cell: cells.Cell) -> str:
 
 
 def _markdown_cell(text: str) -> str:
-    if "$" not in text:
-        text = _LOOKS_LIKE_MARKUP.sub(lambda found: "&lt;" if found[0] == "<" else "&amp;", text)
+    text = _MATHS_OR_SYNTAX.sub(lambda found: _LITERALS.get(found[0], found[0]), text)
     return text.replace("|", "\\|").replace("\n", "<br>")

@@ -11,8 +11,9 @@ from ocrfleet_gateway.grounding import cells, code, html_tables, pipe_tables
 
 # Wider than any printed table.
 MAX_COLSPAN = 256
-# Resolved rows may hold this many characters for each of the table's own. Real tables stay below 3.
-_MAX_GROWTH = 16
+# Resolved rows may take this much room for each character of the table's cells, a place counting as so many characters.
+# A paragraph that spans a hundred short rows is within it.
+_MAX_GROWTH, _PLACE = 64, 8
 _SMALL_TABLE = 2048
 
 
@@ -136,6 +137,7 @@ def _bounded(cell: cells.Cell, rows_left: int) -> cells.Cell:
 def _laid_out(written: Sequence[Sequence[cells.Cell]], budget: int) -> list[list[str | None]] | None:
     """Rows with None where no cell reaches, or None if they would outgrow the budget."""
     rows: list[list[str | None]] = [[] for _ in written]
+    whole = budget
     for number, row in enumerate(written):
         places, column = rows[number], 0
         for markup, _, colspan, rowspan in row:
@@ -145,13 +147,13 @@ def _laid_out(written: Sequence[Sequence[cells.Cell]], budget: int) -> list[list
             if colspan == rowspan == 1 and column == len(places):
                 places.append(text)
             else:
-                budget -= colspan * rowspan * (len(text) + 1)
-                if budget < 0 or (column + colspan) * len(rows) > budget:
+                budget -= colspan * rowspan * (len(text) + _PLACE)
+                if budget < 0 or (column + colspan) * len(rows) * _PLACE > whole:
                     return None
                 for covered in rows[number : number + rowspan]:
                     _cover(covered, column, colspan, text)
             column += colspan
-    return rows if len(rows) * max(map(len, rows), default=0) <= budget else None
+    return rows if len(rows) * max(map(len, rows), default=0) * _PLACE <= whole else None
 
 
 def _cover(places: list[str | None], column: int, colspan: int, text: str) -> None:

@@ -128,9 +128,14 @@ def _against_old_text(page: pdf.Page, found: survey.Survey, prints: list[_Print]
     missing = [each for each in prints if not _has_words_of(each, drawn)]
     if len(drawn) == len(stored):
         return "nothing", missing
-    size = found.drawing.shape[1::-1]
-    is_all_unseen = not len(drawn) and np.array_equal(found.drawing, page.draw_without(set(page.contents.texts), *size))
-    return "all" if is_all_unseen else "invisible", missing
+    return "all" if not len(drawn) and _shows_no_text(page, *found.drawing.shape[1::-1]) else "invisible", missing
+
+
+def _shows_no_text(page: pdf.Page, width: int, height: int) -> bool:
+    with_text, without = (
+        page.draw_without(left_out, WHOLE, width, height) for left_out in (set(), set(page.contents.texts))
+    )
+    return np.array_equal(with_text, without)
 
 
 def _is_in(region: Region, boxes: Sequence[geometry.Box]) -> bool:

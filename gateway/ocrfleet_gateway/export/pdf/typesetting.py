@@ -102,10 +102,9 @@ def _ink(grey: Array) -> Array:
     distance = cv2.absdiff(grey, np.full_like(grey, np.median(grey[::2, ::2])))
     level, _ = cv2.threshold(distance, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
     ink = pixels.above(distance, max(level, _FAINTEST_PRINT))
-    for shape in ((1, _RULE_PIXELS), (_RULE_PIXELS, 1)):
-        rules = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8), borderValue=(0,))
-        ink = cv2.subtract(ink, cv2.dilate(rules, pixels.square(3)))
-    return ink
+    shapes = (np.ones(shape, np.uint8) for shape in ((1, _RULE_PIXELS), (_RULE_PIXELS, 1)))
+    across, down = (cv2.morphologyEx(ink, cv2.MORPH_OPEN, shape, borderValue=(0,)) for shape in shapes)
+    return cv2.subtract(ink, cv2.dilate(cv2.max(across, down), pixels.square(3)))
 
 
 def _runs(marked: Array) -> list[tuple[int, int]]:
