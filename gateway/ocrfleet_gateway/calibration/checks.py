@@ -80,7 +80,7 @@ def build(
     usable = [entry for entry in listed if entry.page in pages]
     notes = []
     if missing := [entry for entry in listed if entry.page not in pages]:
-        notes.append(f"{len(missing)} checks are left out: their pages are missing, as of {missing[0].fields['pdf']}.")
+        notes.append(f"Checks left out for want of their page: {len(missing)}, first {missing[0].fields['pdf']}.")
     has_baseline = {entry.page.path for entry in usable if entry.fields["type"] == _BASELINE}
     baselines = [
         Entry(_BASELINE, PageRef(path, 0), {"pdf": path.name, "page": 1, "id": path.name, "type": _BASELINE})
@@ -88,7 +88,7 @@ def build(
         if PageRef(path, 0) in pages
     ]
     if not maths and (count := sum(entry.fields["type"] == "math" for entry in usable)):
-        notes.append(f"{count} maths checks are left out: they need a browser, so run `playwright install chromium`.")
+        notes.append(f"Maths checks left out for want of a browser: {count}; run `playwright install chromium`.")
         usable = [entry for entry in usable if entry.fields["type"] != "math"]
     if not usable:
         raise errors.InvalidRequestError(f"None of the checks can be run. {' '.join(notes)}")

@@ -97,10 +97,12 @@ class Calibration:
         self.on_step(f"{name}: all pages, {knee} in flight")
         timing, engines = await self._timed(read, pool, self.sample.inked, knee)
         self._engine_seconds[pool.name, resolution] = {page: took / knee for page, took in timing.seconds.items()}
-        if self._reference is None:
+        if self._reference is None and self.suite:
+            self._reference = timing.pages
+        elif self._reference is None:
             # Sampling makes a model differ from itself, so the best route too is scored against another reading.
             self.on_step(f"{name}: the reference reading")
-            self._reference = timing.pages if self.suite else await load.once(read, self.sample.inked, timing.in_flight)
+            self._reference = await load.once(read, self.sample.inked, timing.in_flight)
         return findings.RouteRun(
             **dict(await self._scored(name, timing.pages, timing.pages_per_second / engines)),
             pool=pool.name,

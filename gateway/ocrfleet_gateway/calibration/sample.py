@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import itertools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ocrfleet_gateway import errors
@@ -21,24 +21,35 @@ class Sample:
     notes: list[str] = dataclasses.field(default_factory=list)
 
 
-async def survey(subject: Subject, paths: Iterable[Path], model: str) -> Sample:
-    """Every page of the documents. One that cannot be opened is left out, with a note."""
-    found = Sample()
-    for path in paths:
+async def take(subject: Subject, paths: Sequence[Path], model: str, size: int | None) -> Sample:
+    """So many printed pages, or with no size every page. What cannot be opened is left out, with a note."""
+    found, other_files = Sample(), 0
+    documents: set[Path] = set()
+    for path in random.Random(0).sample(paths, len(paths)):
+        if len(documents) == size:
+            break
         try:
             plan = await subject.plan(path, ReadOptions(model=model))
-        except (errors.UnreadableDocumentError, errors.UnsupportedDocumentError, errors.TooLargeError) as error:
+        except errors.UnsupportedDocumentError:
+            other_files += 1
+            continue
+        except (errors.UnreadableDocumentError, errors.TooLargeError) as error:
             found.notes.append(f"{path} is left out. {error.message}")
             continue
         for page in plan.pages:
             if page.error:
                 found.notes.append(f"Page {page.index + 1} of {path} is left out. {page.error.message}")
-            else:
-                (found.blank if page.status == "blank" else found.inked).append(PageRef(path, page.index))
+            elif page.status != "blank":
+                found.inked.append(PageRef(path, page.index))
+                documents.add(path)
+            elif size is None:
+                found.blank.append(PageRef(path, page.index))
+    if other_files:
+        found.notes.append(f"Files left out as neither PDFs nor images: {other_files}.")
     if not found.inked:
         cause = f" {found.notes[0]}" if found.notes else ""
         raise errors.InvalidRequestError(f"There is no printed page to measure on; give some PDFs or images.{cause}")
-    return found
+    return dataclasses.replace(found, inked=choose(found.inked, size))
 
 
 def choose(pages: Sequence[PageRef], most: int | None) -> list[PageRef]:

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import dataclasses
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from ocrfleet_crds import catalog, manifests
 from ocrfleet_gateway import errors, result
-from ocrfleet_gateway.calibration import checks, findings, layouts, measure, plot, profile, report, sample
+from ocrfleet_gateway.calibration import checks, excerpts, findings, layouts, measure, plot, profile, report, sample
 from ocrfleet_gateway.calibration.settings import CalibrationSettings, Layout
 from ocrfleet_gateway.calibration.subject import PageRef, Pool
 from ocrfleet_gateway.cli import console, inputs
@@ -27,28 +28,26 @@ async def run(
     config: Sequence[Path],
 ) -> findings.Findings:
     work = _find_work(folder, settings)
+
+    def export(name: str, read: measure.Pages) -> None:
+        for layout in {Layout.OLMOCR, *settings.export}:
+            _replace(settings.out / layout / name, layouts.files(layout, name, read, work.root))
+
     async with connection as reader:
+        configured = manifests.load(config)
         subject = _Subject(reader)
         pools, policies = _selected(await subject.pools(), await subject.policies(), settings.only)
         console.say(f"Looking through {len(work.documents)} documents.", "dim")
-        pages = await sample.survey(subject, work.documents, pools[0].name)
+        size = None if work.checks or settings.export else settings.sample
+        pages = await sample.take(subject, work.documents, pools[0].name, size)
         pages.notes += work.notes
         suite = None
         if work.checks:
             suite = await asyncio.to_thread(checks.with_olmocr, work.checks, {*pages.inked, *pages.blank})
-        whole = suite or settings.export
-        pages.inked, pages.blank = (
-            sample.choose(pages.inked, None if whole else settings.sample),
-            pages.blank if whole else [],
-        )
-
-        def export(name: str, read: measure.Pages) -> None:
-            for layout in {Layout.OLMOCR, *settings.export}:
-                _replace(settings.out / layout / name, layouts.files(layout, name, read, work.root))
-
-        calibration = measure.Calibration(subject, pages, suite, lambda step: console.say(step, "dim"), export)
-        configured = manifests.load(config)
-        found = await calibration.run(pools, policies)
+        with tempfile.TemporaryDirectory() as scratch:
+            subject.excerpts = await asyncio.to_thread(excerpts.cut, pages.inked, Path(scratch))
+            calibration = measure.Calibration(subject, pages, suite, lambda step: console.say(step, "dim"), export)
+            found = await calibration.run(pools, policies)
     text = report.markdown(found)
     files = {
         "report.md": text,
@@ -131,9 +130,10 @@ def _write(folder: Path, files: dict[Path, str]) -> None:
         (folder / name).write_text(content, encoding="utf-8", errors="replace")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class _Subject:
     reader: Reader
+    excerpts: dict[PageRef, PageRef] = dataclasses.field(default_factory=dict)
 
     async def pools(self) -> list[Pool]:
         return [
@@ -150,6 +150,7 @@ class _Subject:
         return await self.reader.plan(path, options)
 
     async def read(self, page: PageRef, options: ReadOptions) -> result.Page:
-        async with self.reader.read(page.path, options.model_copy(update={"pages": [page.position]})) as reading:
+        path, position = self.excerpts.get(page, page)
+        async with self.reader.read(path, options.model_copy(update={"pages": [position]})) as reading:
             (answer,) = [answer async for answer in reading.pages]
-        return answer
+        return answer.model_copy(update={"index": page.position})

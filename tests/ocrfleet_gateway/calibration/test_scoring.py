@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrfleet_gateway import errors, result
-from ocrfleet_gateway.calibration import agreement, checks, layouts
+from ocrfleet_gateway.calibration import agreement, checks, excerpts, layouts
 from ocrfleet_gateway.calibration.settings import Layout
 from ocrfleet_gateway.calibration.subject import PageRef
 from ocrfleet_gateway.geometry import Box
+from tests.support import documents
 
 
 def block(box=(0, 0, 100, 100), label="text", content="", generated=False):
@@ -123,3 +124,16 @@ def test_parsebench_gets_its_result_files():
 def test_documents_that_differ_only_in_suffix_keep_their_own_files():
     twins = {PageRef(ROOT / name, 0): page(name) for name in ("a.pdf", "a.png")}
     assert sorted(layouts.files(Layout.OLMOCR, "run", twins, ROOT).values()) == ["a.pdf", "a.png"]
+
+
+def test_a_page_of_a_large_pdf_is_cut_out_and_an_image_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(excerpts, "LARGE_BYTES", 0)
+    book = documents.numbered_pdf(30, words=100)
+    (tmp_path / "book.pdf").write_bytes(book)
+    (tmp_path / "scan.png").write_bytes(documents.image_file(documents.scan("A scan", dpi=30)))
+    seventh = PageRef(tmp_path / "book.pdf", 7)
+    made = excerpts.cut([seventh, PageRef(tmp_path / "scan.png", 0)], tmp_path)
+    assert list(made) == [seventh]
+    copy = made[seventh].path.read_bytes()
+    assert len(copy) < len(book) / 5
+    assert documents.picture_of(copy, dpi=50) == documents.picture_of(book, dpi=50, index=7)
