@@ -58,7 +58,8 @@ def check_fonts(words: Words, ink: Ink) -> tuple[str, ...]:
     suspects = words.only(words.shapeless)
     first = suspects.end_glyphs[:, 0]
     cores = 0.7 * first + 0.3 * first[:, [2, 3, 0, 1]]  # Clear of the neighbours' ink.
-    undrawn = suspects.only(~ink.touches(cores))
+    is_large_enough = ((first[:, 2:] - first[:, :2]) * ink.mask.shape[::-1] >= 1).all(axis=1)
+    undrawn = suspects.only(is_large_enough & ~ink.touches(cores))
     lost: collections.Counter[str] = collections.Counter()
     for text, owner in zip(undrawn.spelled(), undrawn.objects.tolist(), strict=True):
         if text[0].isalnum() and (font := pdf_text.absent_font(owner)) is not None:

@@ -40,6 +40,11 @@ def _white(canvas):
     canvas.drawString(300, 600, "Secret")
 
 
+def _of_no_size(canvas):
+    canvas.setFontSize(0)
+    canvas.drawString(300, 500, "Secret keywords")
+
+
 def _off_the_page(canvas):
     canvas.drawString(-300, 600, "Secret")
 
@@ -61,7 +66,17 @@ def _under_a_picture(canvas):
 
 
 @pytest.mark.parametrize(
-    "hide", [_invisible, _transparent, _white, _off_the_page, _blacked_out, _whited_out_and_retyped, _under_a_picture]
+    "hide",
+    [
+        _invisible,
+        _transparent,
+        _white,
+        _of_no_size,
+        _off_the_page,
+        _blacked_out,
+        _whited_out_and_retyped,
+        _under_a_picture,
+    ],
 )
 def test_text_that_no_reader_sees_is_left_out(look, hide):
     def page(canvas):
