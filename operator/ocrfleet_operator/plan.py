@@ -22,7 +22,7 @@ class Memory:
 
     autoscaler: "autoscaler.Memory | None" = None
     waiting_since: float | None = None
-    serving_since: float | None = None
+    holding_since: float | None = None
     rollout_floor: int | None = None
     template_hash: str | None = None
 
@@ -87,16 +87,18 @@ def for_models(
 def _wish(model: Observed, memory: Memory, *, is_complete: bool, now: float) -> tuple[budget.Claim, str, Memory]:
     """What the model would have if it were alone, and why."""
     spec, demand = model.spec, model.demand
-    held = {"gpus_per_pod": spec.gpus_per_pod, "current": model.replicas, "stopping": model.count(Phase.STOPPING)}
+    present = {"gpus_per_pod": spec.gpus_per_pod, "current": model.replicas, "stopping": model.count(Phase.STOPPING)}
     if spec.scaling.mode is ScalingMode.EXTERNAL:
-        claim = budget.Claim(wanted=spec.replicas, guaranteed=spec.replicas, **held)
+        claim = budget.Claim(wanted=spec.replicas, guaranteed=spec.replicas, **present)
         return claim, f"spec.replicas is {spec.replicas}", dataclasses.replace(memory, autoscaler=None)
 
     load = autoscaler.Load(demand.work, demand.finished, demand.waiting_pages + demand.running_pages, is_complete)
     pods = _pods(model, now)
     decision = autoscaler.decide(spec.scaling, load, pods, memory.autoscaler, now=now)
     waiting_since = (memory.waiting_since or now) if decision.needed and not model.replicas else None
-    serving_since = (memory.serving_since or now) if pods.ready else None
+    # Loading is not part of a model's turn. Holding a pod that cannot be placed, or only fails, is.
+    is_loading = bool(pods.loading_for) and not pods.ready
+    holding_since = (memory.holding_since or now) if model.replicas and not is_loading else None
     claim = budget.Claim(
         wanted=decision.replicas,
         needed=decision.needed,
@@ -104,12 +106,11 @@ def _wish(model: Observed, memory: Memory, *, is_complete: bool, now: float) -> 
         work=demand.work,
         interactive_work=demand.interactive_work,
         waited=now - (waiting_since or now),
-        # A model whose pods only fail has had its turn.
-        served=now - (serving_since or now) if not model.count(Phase.FAILING) else budget.TURN_SECONDS,
-        **held,
+        held=now - (holding_since or now),
+        **present,
     )
     memory = dataclasses.replace(
-        memory, autoscaler=decision.memory, waiting_since=waiting_since, serving_since=serving_since
+        memory, autoscaler=decision.memory, waiting_since=waiting_since, holding_since=holding_since
     )
     return claim, decision.reason, memory
 

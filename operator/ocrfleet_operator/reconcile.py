@@ -27,7 +27,8 @@ _LONGEST_RETRY_SECONDS = 30
 @dataclasses.dataclass(frozen=True)
 class _Failure:
     trouble: pods.Trouble
-    generation: int
+    attempt: tuple[int, int]
+    """The generation and the replica count. Another of either is tried at once."""
     delay: float
     retry_at: float
 
@@ -71,15 +72,15 @@ class Reconciler:
         self._metrics.show(dict(statuses), {model.name: model.demand.work for model in models}, silent=len(silent))
 
     async def _reconcile(self, model: Observed, planned: plan.Plan, now: float) -> tuple[str, OCRModelStatus]:
-        failure = self._failures.get(model.name)
-        if failure is None or now >= failure.retry_at or failure.generation != model.generation:
+        failure, attempt = self._failures.get(model.name), (model.generation, planned.replicas)
+        if failure is None or now >= failure.retry_at or failure.attempt != attempt:
             try:
                 await self._apply(model, planned, now)
                 self._failures.pop(model.name, None)
             except (kube.ApiError, NameTakenError) as error:
                 log.warning("Could not apply the model's objects: %s", error, extra={"model": model.name})
                 delay = min(2 * failure.delay, _LONGEST_RETRY_SECONDS) if failure else 1
-                self._failures[model.name] = _Failure(_trouble(error), model.generation, delay, now + delay)
+                self._failures[model.name] = _Failure(_trouble(error), attempt, delay, now + delay)
             failure = self._failures.get(model.name)
             self._metrics.reconciled(ok=failure is None)
 

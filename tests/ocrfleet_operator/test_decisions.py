@@ -99,7 +99,7 @@ def test_the_budget_is_shared(gpus, first, second, expected):
 
 
 def test_batch_work_gets_a_turn_in_the_end_even_from_interactive_work():
-    holder = claim(1, interactive=1, current=1, served=1000)
+    holder = claim(1, interactive=1, current=1, held=1000)
 
     assert budget.share(1, {"urgent": holder, "batch": claim(1, waited=300)})["urgent"] == 1
     assert budget.share(1, {"urgent": holder, "batch": claim(1, waited=600)})["urgent"] == 0

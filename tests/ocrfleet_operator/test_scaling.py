@@ -113,6 +113,16 @@ async def test_pods_with_no_node_are_given_up_while_a_loading_one_is_kept(world)
     assert world.replicas() == 2
 
 
+async def test_a_pod_that_crashed_once_while_loading_is_given_its_second_try(world):
+    world.add_model(scaling={"idleTimeout": "1m"})
+    await world.run(reports={"gateway": {"small": 1}})
+    world.add_pod(restartCount=1, lastState={"terminated": {"exitCode": 1}})
+
+    await world.run(300, step=50, reports=QUIET)
+
+    assert world.replicas() == 1
+
+
 async def test_a_pod_that_only_crashes_does_not_hold_its_gpu_once_the_work_is_gone(world):
     world.add_model(scaling={"idleTimeout": "1m"})
     await world.run(reports={"gateway": {"small": 1}})
@@ -217,6 +227,29 @@ async def test_two_busy_models_take_turns_on_a_budget_of_one_gpu(world):
         assert len(pods) <= 1
 
     assert turns == ["one", "two", "one", "two", "one"]
+
+
+async def test_a_model_whose_pod_finds_no_node_does_not_keep_the_budget_for_ever(world):
+    world.restart(gpu_budget=1)
+    urgent = PoolDemand(waiting_pages=1, gpu_seconds=1, interactive_gpu_seconds=1)
+    world.add_model("stuck")
+    await world.run(reports={"gateway": {"stuck": urgent}})
+    world.add_pod("stuck", unschedulable=NO_GPU)
+    world.add_model("other")
+
+    await world.run(150, step=10, reports={"gateway": {"stuck": urgent, "other": urgent}})
+
+    assert (world.replicas("stuck"), world.replicas("other")) == (0, 1)
+
+
+async def test_a_claim_that_cannot_be_changed_does_not_delay_scaling(world):
+    world.api.refusals[kube.CLAIM] = kube.ApiError("spec is immutable", 422)
+    world.add_model(cache={"size": "1Gi"})
+    await world.run(40)
+
+    await world.run(reports={"gateway": {"small": 1}})
+
+    assert (world.replicas(), world.status()["state"]) == (1, "InvalidSpec")
 
 
 async def test_the_embedded_engine_is_outside_the_gpu_budget(world):

@@ -32,8 +32,8 @@ class Claim:
     interactive_work: float = 0
     waited: float = 0
     """Seconds for which it has had work and no pod."""
-    served: float = 0
-    """Seconds for which it has had a ready pod."""
+    held: float = 0
+    """Seconds for which it has had a pod, from when that stopped loading."""
 
 
 def share(budget: int, claims: Mapping[str, Claim]) -> dict[str, int]:
@@ -60,7 +60,7 @@ def share(budget: int, claims: Mapping[str, Claim]) -> dict[str, int]:
 
 def _turn_rank(claim: Claim, _given: int) -> tuple[float, ...]:
     is_interactive = claim.interactive_work > 0
-    in_its_turn = claim.current > 0 and claim.served < TURN_SECONDS
+    in_its_turn = claim.current > 0 and claim.held < TURN_SECONDS
     is_overdue = claim.waited >= (TURN_SECONDS if is_interactive else BATCH_PATIENCE_SECONDS)
     return in_its_turn, claim.waited if is_overdue else 0, is_interactive, claim.current > 0, claim.waited
 
