@@ -1,0 +1,121 @@
+"""A worker's local copies of documents. A long document is downloaded once, however many of its ranges come here."""
+
+import asyncio
+import contextlib
+import dataclasses
+import errno
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.jobs.active import Job
+from ocrfleet_gateway.jobs.buckets import Folder
+from ocrfleet_gateway.jobs.tables import Row
+from ocrfleet_gateway.jobs.terms import Terms
+from ocrfleet_gateway.pages.source import MEGABYTE
+from ocrfleet_gateway.process import Process
+
+_FOLDER_PREFIX = "ocrfleet-worker-"
+# Copies that no task here is using just now, kept for ranges that may yet come.
+_IDLE_BYTES, _IDLE_SECONDS = 2048 * MEGABYTE, 900
+# A folder is locked a moment after it is made.
+_NEW_SECONDS = 2
+
+
+class File(NamedTuple):
+    path: Path
+    version: str
+    size: int
+
+
+@dataclasses.dataclass
+class Copy:
+    path: Path
+    file: File | None = None
+    needed_again: bool = False
+    users: int = 0
+    used_at: float = 0
+    lock: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
+
+
+class Copies:
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self._copies: dict[tuple[Job, int], Copy] = {}
+
+    def __enter__(self) -> Self:
+        self._folder = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
+        self._lock = os.open(self._folder, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        os.close(self._lock)
+
+    @contextlib.contextmanager
+    def using(self, job: Job, number: int) -> Iterator[Copy]:
+        copy = self._copies.setdefault((job, number), Copy(self._folder / uuid.uuid4().hex))
+        copy.users += 1
+        try:
+            yield copy
+        finally:
+            copy.users, copy.used_at = copy.users - 1, time.monotonic()
+            if not copy.users and not (copy.needed_again and copy.file):
+                self._copies.pop((job, number)).path.unlink(missing_ok=True)
+
+    async def fill(self, copy: Copy, job: Job, document: Row) -> File:
+        async with copy.lock:
+            copy.file = copy.file or await download(self._process, job.terms, document, copy.path)
+            return copy.file
+
+    def sweep(self) -> None:
+        """The oldest copies are the next to be needed, so the newest go first."""
+        room = _IDLE_BYTES
+        for (job, number), copy in list(self._copies.items()):
+            if not copy.users and copy.file:
+                room -= copy.file.size
+                if job.over or room < 0 or time.monotonic() - copy.used_at > _IDLE_SECONDS:
+                    self._copies.pop((job, number)).path.unlink(missing_ok=True)
+
+
+async def download(process: Process, terms: Terms, document: Row, path: Path) -> File:
+    try:
+        if terms.source:
+            found = await Folder(terms.source).download(
+                document.name, path, process.pipeline.renderer.limits.file_bytes
+            )
+            return File(path, found.version, found.size)
+        if document.file_id:
+            stored = await process.storage.files.get_held(document.job_id, document.file_id)
+            await process.storage.files.download(stored, path)
+        else:
+            await process.fetcher.fetch(document.url, path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise errors.UnavailableError("A worker's disk is full; give it more room.", code="disk_full") from None
+    return await asyncio.to_thread(describe, path)
+
+
+def describe(path: Path) -> File:
+    with path.open("rb") as file:
+        return File(path, hashlib.file_digest(file, "sha256").hexdigest()[:32], file.tell())
+
+
+def clear_abandoned() -> None:
+    """Remove what killed workers left on this machine. A live one holds the lock on its folder."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
+            if time.time() - os.fstat(lock).st_mtime > _NEW_SECONDS:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder)
