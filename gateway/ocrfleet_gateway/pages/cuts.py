@@ -58,9 +58,9 @@ def _columns(mask: Array) -> list[Region]:
     if not len(clear) or np.count_nonzero(mask[clear[0] : clear[-1]]) < np.count_nonzero(mask) / 2:
         return []
     profile = np.count_nonzero(mask[clear[0] : clear[-1]], axis=0)
-    inked = np.flatnonzero(profile)
+    first, last = np.searchsorted(np.cumsum(profile), np.array([0.01, 0.99]) * profile.sum())
     # Prose fills the width. A table has more gaps or wider ones, and its rows must stay whole.
-    if not len(inked) or np.mean(profile[inked[0] : inked[-1] + 1] < profile.max() / 4) > MOST_GAPS_IN_PROSE:
+    if np.mean(profile[first : last + 1] <= profile.max() / 4) > MOST_GAPS_IN_PROSE:
         return []
     middle, upper, lower = x / width, int(clear[0]) / height, int(clear[-1] + 1) / height
     parts = (

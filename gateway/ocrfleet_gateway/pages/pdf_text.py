@@ -85,7 +85,7 @@ def words(page: pypdfium2.PdfPage) -> Words:
     text_page = page.get_textpage()  # Closed with the page.
     handle = pdf_objects.address(text_page)
     codes = _codes(text_page)
-    hyphens = np.isin(codes, _SOFT_HYPHENS)
+    hyphens = np.isin(codes, _SOFT_HYPHENS, kind="sort")
     codes[hyphens] = ord("-")
     starts, ends = _word_bounds(codes, hyphens)
     breaks = np.cumsum((codes == ord("\n")) | np.roll(hyphens, 1))
@@ -143,7 +143,7 @@ def _codes(text_page: pypdfium2.PdfTextPage) -> Array:
 def _word_bounds(codes: Array, hyphens: Array) -> tuple[Array, Array]:
     """A word is also parted where it leaves Latin-1, since that is where a font's letters may be missing."""
     kinds = (codes != ord(" ")).view(np.uint8) + (codes > 0xFF)
-    kinds[np.isin(codes, _OTHER_SPACES)] = 0
+    kinds[np.isin(codes, _OTHER_SPACES, kind="sort")] = 0
     opens = (kinds != np.roll(kinds, 1)) | np.roll(hyphens, 1)
     positions = np.arange(len(codes))
     edges = np.flatnonzero((positions - np.maximum.accumulate(positions * opens)) % LONGEST_WORD == 0)
