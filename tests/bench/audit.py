@@ -74,7 +74,10 @@ def trials(sample, elsewhere):
         before = weight(sample, sample.segments, kinds)
         for _ in range(PLANTINGS):
             if (segments := plant(sample.segments, chance, elsewhere)) is not None:
-                yield f"caught: {name}", weight(sample, segments, kinds) > before
+                caught = weight(sample, segments, kinds) > before
+                yield f"caught: {name}", caught
+                if plant is outside and not doubts:
+                    yield f"caught: {name}, no other doubt", caught
     for name, layer in {"": printed(sample), ", without the layer": ""}.items():
         for _ in range(PLANTINGS):
             if planted := faults.loop(sample.segments, chance):
@@ -142,16 +145,16 @@ def report(samples, *, list_doubts):
                 table[row][column].append(outcome)
         for doubt in checks.audit(sample.segments, ["stop"], sample.facts) if list_doubts else []:
             print(f"  {sample.name}{', good' * good}{', held out' * sample.held_out}: {doubt.message}")
-    print(f"{'':48}" + "".join(f"{column:>20}" for column in columns))
+    print(f"{'':58}" + "".join(f"{column:>20}" for column in columns))
     for row in sorted(table):
         outcomes = [table[row][column] for column in columns]
         cells = [f"{sum(each)}/{len(each)} {statistics.mean(each):6.1%}" if each else "-" for each in outcomes]
-        print(f"{row:48}" + "".join(f"{cell:>20}" for cell in cells))
+        print(f"{row:58}" + "".join(f"{cell:>20}" for cell in cells))
     audits, watches, parses = zip(*map(costs, checked), strict=True)
     for name, times in {"audit": audits, "loop watch": watches}.items():
         print(
             f"CPU a page, {name}: median {statistics.median(times):.2f} ms, "
-            f"95th percentile {statistics.quantiles(times, n=20)[-1]:.2f} ms, most {max(times):.1f} ms; "
+            f"95th percentile {statistics.quantiles(times, n=20, method='inclusive')[-1]:.2f} ms, most {max(times):.1f} ms; "
             f"{sum(times) / sum(parses):.1f} times the parser"
         )
 

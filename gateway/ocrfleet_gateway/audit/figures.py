@@ -98,8 +98,14 @@ def _hidden(printed: Numbers, lost: list[int], read: Numbers, gained: list[int])
     lost = [position for position in lost if printed.side.roles[position] not in _ASIDES]
     gained = [position for position in gained if read.side.roles[position] not in _ASIDES]
     balance.forgive(printed, lost, read, gained)
-    for clues in (_both_neighbours, _nearly_with_a_neighbour):
-        yield from _paired(printed, lost, read, gained, clues)
+    yield from _paired(printed, lost, read, gained, _both_neighbours)
+    lost = [position for position in lost if not _may_be_primes(printed.tokens[position])]
+    yield from _paired(printed, lost, read, gained, _nearly_with_a_neighbour)
+
+
+def _may_be_primes(number: str) -> bool:
+    """A layer made by TeX has a 0 for each prime."""
+    return not number.strip("0")
 
 
 def _alone(side: Numbers, strays: list[int], other: Numbers) -> Iterator[tuple[int, int]]:
@@ -110,7 +116,10 @@ def _alone(side: Numbers, strays: list[int], other: Numbers) -> Iterator[tuple[i
     wanted = {
         side.neighbours[position]: position
         for position in filter(side.is_spare, strays)
-        if side.side.roles[position] is Role.text and side.is_inside_a_line(position) and len(side.tokens[position]) > 1
+        if side.side.roles[position] is Role.text
+        and side.is_inside_a_line(position)
+        and len(side.tokens[position]) > 1
+        and not _may_be_primes(side.tokens[position])
     }
     for gap, pair in enumerate(itertools.pairwise(other.tokens if wanted else [])):
         if pair in wanted and other.is_inside_a_line(gap):
@@ -129,7 +138,11 @@ def _lost_rows(printed: Numbers, lost: list[int]) -> Iterator[Change]:
     for run in runs:
         row = [printed.tokens[position] for position in run]
         all_missing = all(printed.spare(number) >= count for number, count in collections.Counter(row).items())
-        if all_missing and len(row) > 1 and len("".join(row)) >= ROW_DIGITS:
+        if (
+            all_missing
+            and len(row) > 1
+            and sum(len(number) for number in row if not _may_be_primes(number)) >= ROW_DIGITS
+        ):
             printed.strike(row)
             yield Change(" ".join(row), None, None)
 

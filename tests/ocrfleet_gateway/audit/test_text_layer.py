@@ -92,6 +92,7 @@ SAME = {
     "bare LaTeX": ("so α β γ δ ε λ ω holds", r"so \alpha \beta \gamma \delta \varepsilon \lambda \omega holds"),
     "TeX's glyphs": ("so x 6= y and a 7→ b hold", r"so $x \neq y$ and $a \mapsto b$ hold, 2 times"),
     "TeX's primes and lengths": ("so f 0 = g 0 holds", r"so $$f' \\[2pt] = \hspace{1em} g'$$ holds"),
+    "many primes": ("so U 0 , V 0 and f 00 , g 00 exist", r"so $U', V'$ and $f'', g''$ exist"),
     "other digits": ("الصفحة ١٢٣ من", "الصفحة 123 من"),
     "a range": ("pages 12–15 and 3 - 4 of it", "pages 12 -15 and 3-4 of it"),
     "a table by columns": (
@@ -233,6 +234,11 @@ def test_an_endless_entity_is_only_text():
 def test_a_page_number_that_was_left_out_makes_no_exponent_wrong():
     numbers = [TextLine("1", Box(490, 950, 500, 965)), TextLine("2", Box(490, 30, 500, 45))]
     assert doubts(plain("by hand: $1^2$ is one"), page("by hand: 12 is one", extra=numbers)) == []
+
+
+def test_a_page_number_that_was_read_is_not_taken_for_a_prime():
+    facts = page("so f 0 is here", extra=[TextLine("2", Box(490, 950, 500, 965))])
+    assert doubts(plain("2", "is here so $f'$"), facts) == []
 
 
 def test_line_numbers_may_be_left_out():
