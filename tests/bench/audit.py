@@ -152,9 +152,10 @@ def report(samples, *, list_doubts):
         print(f"{row:58}" + "".join(f"{cell:>20}" for cell in cells))
     audits, watches, parses = zip(*map(costs, checked), strict=True)
     for name, times in {"audit": audits, "loop watch": watches}.items():
+        high = statistics.quantiles(times, n=20, method="inclusive")[-1]
         print(
             f"CPU a page, {name}: median {statistics.median(times):.2f} ms, "
-            f"95th percentile {statistics.quantiles(times, n=20, method='inclusive')[-1]:.2f} ms, most {max(times):.1f} ms; "
+            f"95th percentile {high:.2f} ms, most {max(times):.1f} ms; "
             f"{sum(times) / sum(parses):.1f} times the parser"
         )
 
