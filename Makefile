@@ -22,7 +22,10 @@ $(SUITES): test-%: .venv/.dev-installed
 	tests/$*/run
 
 soak: .venv/.dev-installed
+	$(INSTALL) atheris
 	$(BIN)/pytest tests/soak
+	$(BIN)/python -m tests.soak.fuzz_requests
+	$(BIN)/python -m tests.soak.fuzz_grounding
 
 # make bench CORPUS=folder/of/pdfs ONLY="pages queueing"
 bench: .venv/.dev-installed

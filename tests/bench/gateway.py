@@ -32,6 +32,7 @@ from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pages.source import Source
 from tests.bench import pages as page_bench
 from tests.support import documents, programs
+from tests.support.load import family
 from tests.support.scripted_engine import Answer, ScriptedEngine
 
 PAGES_OF_EACH_FILE, LINES_IN_A_BLOCK = 12, 5
@@ -72,10 +73,6 @@ def post(gateway, path, count=None, **options):
     fields = SAME_WORK | options | ({"pages": f"0-{count - 1}"} if count else {})
     with path.open("rb") as file:
         gateway.http.post("/v1/ocr", files={"file": file}, data=fields, timeout=None).raise_for_status()
-
-
-def family(pid):
-    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
 
 def cpu_seconds(gateway):

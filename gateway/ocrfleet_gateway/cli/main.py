@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.cli import calibrate, console, flags
+from ocrfleet_gateway.cli import calibrate, console, flags, jobs, worker
 from ocrfleet_gateway.cli.options import GatewaySettings, ReadFlags
 from ocrfleet_gateway.export.formats import ExportOptions, Format
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
@@ -115,6 +115,8 @@ def serve(*, server: ServerSettings, fleet: FleetSettings, limits: LimitSettings
 
 
 app.command()(calibrate.calibrate)
+app.add_typer(jobs.app, name="jobs")
+app.command()(worker.worker)
 
 
 @app.command()

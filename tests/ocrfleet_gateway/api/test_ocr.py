@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from tests.support import marked
+from tests.support import load, marked
 from tests.support.fleets import SMALL
 from tests.support.programs import Gateway, events, eventually, inline
 from tests.support.scripted_engine import Answer, ScriptedEngine
@@ -11,11 +11,6 @@ from tests.support.scripted_engine import Answer, ScriptedEngine
 
 def truncate_page_two(call):
     return Answer(finish_reason="stop" if call.number in (1, 3) else "length")
-
-
-def waiting_and_running(gateway):
-    [pool] = gateway.http.get("/v1/models").json()["data"][-1]["pools"]
-    return pool["waiting_pages"], pool["running_pages"]
 
 
 def test_json_and_multipart_give_the_same_result(gateway):
@@ -81,8 +76,7 @@ def test_hanging_up_stops_the_engine_and_leaves_nothing_behind(gateway, engine, 
     with socket.create_connection(("127.0.0.1", gateway.http.base_url.port)) as caller:
         caller.sendall(b"POST /v1/ocr HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
         eventually(lambda: engine.running == 3)
-    eventually(lambda: engine.running == 0 and waiting_and_running(gateway) == (0, 0))
-    eventually(lambda: not list(gateway.temporary.glob("ocrfleet-*")))
+    load.assert_at_rest(gateway, engine)
 
 
 def test_a_full_queue_answers_429(gateway, engine):
@@ -91,7 +85,7 @@ def test_a_full_queue_answers_429(gateway, engine):
     with gateway.http.stream("POST", "/v1/ocr", json={"document": inline(document), "stream": True}):
         refused = gateway.read(document)
     assert (refused.status_code, int(refused.headers["retry-after"]) > 0) == (429, True)
-    eventually(lambda: waiting_and_running(gateway) == (0, 0))
+    load.assert_at_rest(gateway, engine)
 
 
 def test_the_server_is_ready_with_no_engine_and_recovers_when_one_comes():
