@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import dataclasses
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
-from ocrfleet_gateway import runtime
+from ocrfleet_gateway import errors, runtime
 from ocrfleet_gateway.fetch import Fetcher
 from ocrfleet_gateway.pipeline import Pipeline
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServiceSettings
@@ -35,13 +35,25 @@ async def start(
     async with contextlib.AsyncExitStack() as stack:
         telemetry = stack.enter_context(sdk.start(name, settings.log_level))
         await stack.enter_async_context(fetcher)
-        pipeline = await stack.enter_async_context(runtime.start(fleet, limits, "serve", cluster))
+        with _cluster_refusals() if cluster.namespace else contextlib.nullcontext():
+            pipeline = await stack.enter_async_context(runtime.start(fleet, limits, "serve", cluster))
         storage = await stack.enter_async_context(upkeep.start(settings, pipeline.cache))
         stack.callback(asyncio.create_task(gauges.keep_current(pipeline.fleet, storage.database)).cancel)
         if (port := settings.internal_port) is not None:
             await stack.enter_async_context(internal_port.serve(settings.host, port, telemetry, stopping))
         _stop_on_signals(stopping)
         yield Process(pipeline, storage, tenants, fetcher, stopping)
+
+
+@contextlib.contextmanager
+def _cluster_refusals() -> Iterator[None]:
+    # The Kubernetes client is slow to import, and only a cluster needs it.
+    from ocrfleet_crds import kube
+
+    try:
+        yield
+    except kube.ApiError as error:
+        raise errors.UnavailableError(f"Cannot use --namespace. {str(error).rstrip('.')}.") from None
 
 
 def _stop_on_signals(stopping: asyncio.Event) -> None:

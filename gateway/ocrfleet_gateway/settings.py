@@ -100,6 +100,10 @@ class ServiceSettings(StorageSettings, title="Server"):
     """Hosts that documents may be fetched from, such as docs.example.com or *.example.com. By default, none."""
     fetch_timeout: float = pydantic.Field(default=120, gt=0)
     """Seconds allowed for fetching one document."""
+    job_hours: float = pydantic.Field(default=7 * 24, gt=0, le=24 * 366)
+    """Hours that a job and its results are kept after it ends. A job may ask for fewer."""
+    job_takeover: float = pydantic.Field(default=15, ge=2)
+    """Seconds that a job worker may be silent before others take over its pages."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """The least that is logged."""
 

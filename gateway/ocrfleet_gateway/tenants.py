@@ -5,14 +5,13 @@ search: {pagesPerMinute: 600, concurrentRequests: 8, policies: [fast], prefixes:
 """
 
 import re
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import pydantic
 import yaml
 
-from ocrfleet_crds import validation
+from ocrfleet_crds import manifests, validation
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.pages.source import MEGABYTE
@@ -26,7 +25,6 @@ EVERYONE = "*"
 
 # Each of these can send a page to a route that the policy would not have chosen.
 _STEERING = ("objective", "resolution", "min_accuracy", "max_latency_ms", "allowed_models", "max_escalations")
-_NULLS = ("", "~", "null")
 
 
 def _as_folder(prefix: str) -> str:
@@ -35,11 +33,21 @@ def _as_folder(prefix: str) -> str:
     return prefix.removesuffix("/") + "/"
 
 
+def _in_digits(count: object) -> object:
+    # Pydantic would take 1.000 for one, and half the world writes a thousand that way.
+    if isinstance(count, str) and "." in count:
+        raise ValueError("must be a whole number, in digits alone")
+    return count
+
+
+Count = Annotated[int, pydantic.BeforeValidator(_in_digits), pydantic.Field(gt=0)]
+
+
 class Allowance(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """None means no limit."""
 
-    pages_per_minute: int | None = pydantic.Field(default=None, alias="pagesPerMinute", gt=0)
-    concurrent_requests: int | None = pydantic.Field(default=None, alias="concurrentRequests", gt=0)
+    pages_per_minute: Count | None = pydantic.Field(default=None, alias="pagesPerMinute")
+    concurrent_requests: Count | None = pydantic.Field(default=None, alias="concurrentRequests")
     storage_mb: float | None = pydantic.Field(default=None, alias="storageMB", ge=0)
     policies: list[str] | None = pydantic.Field(default=None, min_length=1)
     """Policies, and models that may be pinned."""
@@ -91,14 +99,14 @@ _UNLIMITED = Allowance()
 _ALLOWANCES = pydantic.TypeAdapter(dict[str, Allowance])
 
 
-class _Loader(yaml.BaseLoader):
-    """Leaves every scalar as text, so that a tenant named `no` or a limit of `0100` means what it says."""
+class _Loader(manifests.StrictLoader):
+    """Leaves numbers and words as text, so that a tenant named `no` or a limit of `0100` means what it says."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise ValueError(f"a name is repeated in the entry at line {node.start_mark.line + 1}; keep one")
-        return {name: None if value in _NULLS else value for name, value in mapping.items()}
+
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in _Loader.yaml_implicit_resolvers.items()
+}
 
 
 def parse(content: bytes) -> dict[str, Allowance]:
@@ -110,7 +118,7 @@ def parse(content: bytes) -> dict[str, Allowance]:
     if not isinstance(entries, dict) or not all(isinstance(entry, dict | None) for entry in entries.values()):
         raise ValueError("it must give each tenant's limits, as in `my-team: {pagesPerMinute: 600}`, or hold just {}")
     for name in entries:
-        if name != EVERYONE and not re.fullmatch(NAME, name):
+        if name != EVERYONE and not re.fullmatch(NAME, str(name)):
             raise ValueError(f'{name[:70]!r} cannot name a tenant; use its name in the keys file, or "*" for all')
     shared = entries.get(EVERYONE) or {}
     try:

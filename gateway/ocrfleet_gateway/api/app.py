@@ -4,7 +4,7 @@ from importlib import metadata
 
 import fastapi
 
-from ocrfleet_gateway.api import failures, files, models, ocr, openapi, probes
+from ocrfleet_gateway.api import failures, files, jobs, models, ocr, openapi, probes
 from ocrfleet_gateway.api.services import Services
 
 
@@ -18,7 +18,7 @@ def create(services: Services) -> fastapi.FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
-    for routes in (ocr, files, models, probes):
+    for routes in (ocr, files, jobs, models, probes):
         app.include_router(routes.router)
     failures.install(app)
     openapi.install(app)

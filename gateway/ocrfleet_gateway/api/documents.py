@@ -39,11 +39,13 @@ async def identify(
 
 async def locate(document: requests.DocumentReference, tenant: str, inbox: Inbox, services: Services) -> Located:
     """The document on disk, in the request's folder."""
-    path, file_id = inbox.folder / uuid.uuid4().hex, None
+    path = inbox.folder / uuid.uuid4().hex
+    file_id: str | None = None
     match await identify(document, tenant, inbox, services):
         case Received(path, name):
             pass
-        case files.File(id=file_id, name=name) as file:
+        case files.File() as file:
+            name, file_id = file.name, file.id
             await services.storage.files.download(file, path)
         case str(url):
             name = await services.fetcher.fetch(url, path)

@@ -41,6 +41,9 @@ def _as_ours(error: Exception) -> errors.OcrError:
     match error:
         case errors.OcrError():
             return error
+        # Starlette wraps what breaks off an answer that has begun.
+        case RuntimeError(__cause__=errors.OcrError() as cause):
+            return cause
         case exceptions.RequestValidationError():
             return errors.InvalidOptionsError(f"Invalid request: {validation.explain(error.errors())}.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):

@@ -15,6 +15,7 @@ from ocrfleet_gateway.api.access import Access
 from ocrfleet_gateway.api.observed import Observed
 from ocrfleet_gateway.api.services import Services
 from ocrfleet_gateway.api.throttle import Throttle
+from ocrfleet_gateway.jobs import worker
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
 
 logger = logging.getLogger(__name__)
@@ -32,8 +33,9 @@ async def serve(server: ServerSettings, fleet: FleetSettings, limits: LimitSetti
                 logger.warning("%s sets limits for %s, and no key belongs to that tenant.", server.tenants, name)
             services = Services(**vars(running), settings=server, access=access, throttle=Throttle(running.tenants))
             http = HttpServer(Observed(app.create(services)))
-            logger.info("Serving on %s", listening.address(listener))
-            await http.serve_until(running.stopping, listener)
+            async with worker.running(running, server) if server.job_worker else contextlib.nullcontext():
+                logger.info("Serving on %s", listening.address(listener))
+                await http.serve_until(running.stopping, listener)
 
 
 class HttpServer(uvicorn.Server):
