@@ -18,6 +18,7 @@ SMALLEST_GLYPH = 4
 SAMPLED_LETTERS = 120
 CLOSE_GAP, LEAST_CROWDING = 0.5, 0.21
 LINE_ASPECT = 2.5
+SNIPPET_GLYPHS = 18
 GLYPHS_PER_EM = 1.75
 """Most letters are a little over half as tall as their font's size."""
 TRANSPOSED = [1, 0, 3, 2]
@@ -77,10 +78,12 @@ class Marks:
         """Runs of glyphs from side to side."""
         return self._runs(self.glyphs, self.darkness.shape)
 
-    @property
-    def columns(self) -> Array:
-        """Runs of glyphs from top to bottom."""
-        return self._runs(self.glyphs[:, TRANSPOSED], self.darkness.shape[::-1])[:, TRANSPOSED]
+    def snippets(self, *, across: bool) -> Array:
+        """Runs either way, in pieces so short that on a skewed page each still holds one line only."""
+        longest = max(round(SNIPPET_GLYPHS * self.glyph_size), 2)
+        if across:
+            return self._runs(self.glyphs, self.darkness.shape, longest)
+        return self._runs(self.glyphs[:, TRANSPOSED], self.darkness.shape[::-1], longest)[:, TRANSPOSED]
 
     def _next(self, letters: Array) -> tuple[Array, Array]:
         if not len(letters):
@@ -94,7 +97,7 @@ class Marks:
         is_near = gaps.min(axis=1) < 1.5 * self.glyph_size
         return chosen[is_near], letters[gaps.argmin(axis=1)[is_near]]
 
-    def _runs(self, glyphs: Array, shape: tuple[int, ...]) -> Array:
+    def _runs(self, glyphs: Array, shape: tuple[int, ...], longest: int | None = None) -> Array:
         """Paints the middle of each glyph, stretched to reach the next: lines join up, and stay apart."""
         cores = np.zeros(shape, np.uint8)
         reach = round(1.2 * self.glyph_size)
@@ -102,6 +105,8 @@ class Marks:
         for left, top, right, bottom in glyphs[short < 3 * self.glyph_size].tolist():
             inset = (bottom - top) // 4
             cores[top + inset : bottom - inset, left : right + reach] = 255
+        if longest:
+            cores[:, ::longest] = 0
         margin = round(0.3 * self.glyph_size)
         runs = (pixels.patches(cores) + np.array([0, -margin, -reach, margin])).clip(0, shape[::-1] * 2)
         width, height = (runs[:, 2:] - runs[:, :2]).T

@@ -40,18 +40,18 @@ def turns(found: Marks) -> int:
         return 0
     across, down = found.crowding
     # Where most lines plainly run one way, a stamp or a caption that runs the other way has no say.
-    rows = _crops(found, found.rows) if across * PLAINLY > down else []
+    rows = _crops(found, found.snippets(across=True)) if across * PLAINLY > down else []
     if across > down and rows and np.mean([_infer(CLASSIFIER, row, CLASSIFIER_WIDTH)[0] for row in rows]) > UPRIGHT:
         return 0
-    columns = _crops(found, found.columns) if down * PLAINLY > across else []
+    columns = _crops(found, found.snippets(across=False)) if down * PLAINLY > across else []
     read = ["", "", "", ""]
     for number, (row, column) in enumerate(itertools.zip_longest(rows, columns), 1):
         for turn, line in enumerate((row, column, row, column)):
             read[turn] += "" if line is None else _surely_read(pixels.turned(line, turn))
         best = max(read, key=len)
-        if (best == read[0] and len(best) >= FEWEST_READ) or (
-            number > 1 and len(best) < number
-        ):  # Upright, or illegible.
+        is_upright = best == read[0] and len(best) >= FEWEST_READ
+        is_illegible = number > 1 and len(best) < number
+        if is_upright or is_illegible:
             return 0
         if turn := _clear_winner(read, PLENTY_READ):
             return turn

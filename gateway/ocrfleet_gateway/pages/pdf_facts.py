@@ -62,7 +62,8 @@ def check_fonts(words: Words, ink: Ink) -> tuple[str, ...]:
     undrawn = suspects.only(is_large_enough & ~ink.touches(cores))
     lost: collections.Counter[str] = collections.Counter()
     for text, owner in zip(undrawn.spelled(), undrawn.objects.tolist(), strict=True):
-        if text[0].isalnum() and (font := pdf_text.absent_font(owner)) is not None:
+        # A lost bullet is no loss, but on an empty page an unknown character may well be a letter.
+        if (text[0].isalnum() or not ink.total) and (font := pdf_text.absent_font(owner)) is not None:
             lost[font] += len(text)
     if not lost:
         return ()

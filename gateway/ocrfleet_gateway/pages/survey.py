@@ -4,6 +4,7 @@ A page is described from its text layer where a reader sees that text, and from 
 """
 
 import dataclasses
+import itertools
 import math
 from typing import Literal
 
@@ -50,11 +51,7 @@ def survey(page: documents.Page) -> Survey:
     if isinstance(page, pdf.Page):
         marked, found = _of_pdf(page, drawing, grey)
     else:
-        marked = Ink(grey, photographed=True)
-        is_blank = blank.is_bare_paper(page, drawing)
-        found = (
-            Writing(blank=True, scanned=True) if is_blank else writing.Picture(grey, page.sheet).writing(scanned=True)
-        )
+        marked, found = _of_image(page, drawing, grey)
 
     plan = Layout(page.sheet, found.turns, _tiles(page.sheet, marked, found.turns), found.warnings)
     facts = PageFacts(
@@ -75,6 +72,13 @@ def survey(page: documents.Page) -> Survey:
     return Survey(facts, plan, drawing, marked)
 
 
+def _of_image(page: documents.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
+    marked = Ink(grey, photographed=True)
+    if blank.is_bare_paper(page, drawing):
+        return marked, Writing(blank=True, scanned=True)
+    return marked, writing.Picture(grey, page.sheet).writing(scanned=True)
+
+
 def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     is_picture = pdf_facts.picture_coverage(page) > SCAN_COVERAGE
     marked = Ink(grey, photographed=is_picture)
@@ -87,7 +91,7 @@ def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     in_text = dataclasses.replace(in_text, warnings=warnings)
     characters = words.lengths.sum()
     # Nothing was drawn, or only a stamp on what should be a scan.
-    is_suspect = in_text.unexplained == 0 and is_picture if characters else blank.is_uniform(drawing)
+    is_suspect = (is_picture and in_text.unexplained == 0) if characters else blank.is_uniform(drawing)
     if is_suspect and characters < SPARSE_TEXT and not page.is_intact:
         raise damaged("page")
     if in_text.unexplained < 0.5 or (characters >= SPARSE_TEXT and not is_picture):
@@ -131,9 +135,7 @@ def _tiles(sheet: Sheet, marked: Ink, turns: int) -> tuple[Region, ...]:
 def _inked(marked: Ink, upright_parts: list[Region], turns: int) -> tuple[Region, ...]:
     """The parts as displayed, without the empty ones: a model asked to read nothing makes something up."""
     parts = [part.turned(-turns) for part in upright_parts]
-    return tuple(
-        part for part, has_ink in zip(parts, marked.touches(np.array(parts)), strict=True) if has_ink
-    ) or tuple(parts)
+    return tuple(itertools.compress(parts, marked.touches(np.array(parts)))) or tuple(parts)
 
 
 def _sizing(plan: Layout, resolution: catalog.Resolution, small_print: float | None) -> Sizing:

@@ -106,7 +106,7 @@ def _is_misspelled(text: str) -> bool:
 
 def _glyph_heights(words: Words, sheet: Sheet) -> Array:
     sides = (words.end_glyphs[..., 2:] - words.end_glyphs[..., :2]) * sheet[:2]
-    return np.where(words.turns[:, None] % 2, sides[..., 0], sides[..., 1])
+    return np.asarray(np.where(words.turns[:, None] % 2, sides[..., 0], sides[..., 1]))
 
 
 def _shapes_misfit(words: Words, sheet: Sheet) -> bool:

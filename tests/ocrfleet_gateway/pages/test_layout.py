@@ -101,6 +101,12 @@ def test_a_scan_is_turned_upright(look, degrees, wrap):
     assert look(wrap(SCAN.rotate(degrees, expand=True))).raster.tiles[0].turns == degrees // 90
 
 
+def test_a_scan_that_is_both_sideways_and_skewed_is_turned(look):
+    picture = SCAN.rotate(93, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+
+    assert look(documents.image_file(picture)).raster.tiles[0].turns == 1
+
+
 def test_marks_that_read_no_way_up_are_left_as_they_lie(look):
     assert look(documents.image_file(documents.handwriting().rotate(90, expand=True))).raster.tiles[0].turns == 0
 

@@ -161,6 +161,19 @@ def test_a_page_whose_letters_cannot_be_drawn_names_the_font(look):
         look(_in_a_font_that_nobody_has("Invoice éééé éééééé"))
 
 
+def test_glyph_numbers_in_a_font_that_nobody_has_are_not_a_blank_page(look):
+    def edit(pdf):
+        name = pikepdf.Name
+        descriptor = {"/FontName": name.Nowhere, "/Flags": 4}
+        glyphs = {"/Subtype": name.CIDFontType2, "/BaseFont": name.Nowhere, "/FontDescriptor": descriptor}
+        font = {"/Subtype": name.Type0, "/BaseFont": name.Nowhere, "/Encoding": name("/Identity-H")}
+        pdf.pages[0].Resources.Font.F9 = {"/Type": name.Font, **font, "/DescendantFonts": [glyphs]}
+        pdf.pages[0].Contents.write(b"BT /F9 20 Tf 72 600 Td <E123E456E789E9AB> Tj ET")
+
+    with pytest.raises(errors.UnreadableDocumentError, match="font 'Nowhere'"):
+        look(documents.edited_pdf(documents.text_pdf(""), edit))
+
+
 def test_one_letter_that_cannot_be_drawn_is_a_warning(look):
     (warning,) = look(_in_a_font_that_nobody_has(f"Renée {PROSE}")).raster.warnings
 
