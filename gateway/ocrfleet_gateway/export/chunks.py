@@ -4,6 +4,7 @@ The body's text is in the chunks once and in order, but for what is repeated abo
 a footnote or figure that interrupts a paragraph, which follows it. No chunk's text is longer than `chunk_size`.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
@@ -52,7 +53,7 @@ def write(response: result.OcrResponse, out: BinaryIO, *, options: formats.Expor
         out.write(chunk.model_dump_json().encode() + b"\n")
 
 
-def chunks(response: result.OcrResponse, size: int, name: str) -> list[Chunk]:
+def chunks(response: result.OcrResponse, size: int, name: str) -> Iterator[Chunk]:
     warnings = {page.index: page.warnings for page in response.pages}
     packer = _Packer(size, name.encode(errors="replace").decode(), warnings)
     for group in _groups(response):
@@ -60,8 +61,9 @@ def chunks(response: result.OcrResponse, size: int, name: str) -> list[Chunk]:
             packer.add_failure(group)
         else:
             packer.add(group)
+        yield from packer.take()
     packer.close()
-    return packer.chunks
+    yield from packer.take()
 
 
 def _groups(response: result.OcrResponse) -> Iterator[list[passages.Passage] | result.Page]:
@@ -85,7 +87,8 @@ class _Packer:
     """Fills one chunk after another."""
 
     def __init__(self, size: int, name: str, page_warnings: dict[int, list[str]]):
-        self.chunks: list[Chunk] = []
+        self._finished: list[Chunk] = []
+        self._numbers = itertools.count()
         self._size, self._name, self._page_warnings = size, name, page_warnings
         self._headings: dict[int, str] = {}
         self._texts: list[str] = []
@@ -111,7 +114,7 @@ class _Packer:
     def add_failure(self, page: result.Page) -> None:
         self.close()
         text = f"[{notes.failed_page(page)}]"[: self._size]
-        self.chunks.append(self._chunk(text, [page.index]).model_copy(update={"failed": True}))
+        self._finished.append(self._chunk(text, [page.index]).model_copy(update={"failed": True}))
 
     def close(self) -> None:
         if self._cited:
@@ -122,8 +125,13 @@ class _Packer:
             lists = [*(self._page_warnings[page] for page in chunk.pages), *(piece.doubts for piece in pieces)]
             told = dict.fromkeys(warning[:_LONGEST_WARNING] for each in lists for warning in each[:_MOST_WARNINGS])
             chunk.warnings = list(told)[:_MOST_WARNINGS]
-            self.chunks.append(chunk)
+            self._finished.append(chunk)
         self._texts, self._length, self._cited, self._has_body = [], 0, [], False
+
+    def take(self) -> list[Chunk]:
+        """The chunks that were finished since the last call."""
+        finished, self._finished = self._finished, []
+        return finished
 
     @property
     def _room(self) -> int:
@@ -131,7 +139,7 @@ class _Packer:
 
     def _chunk(self, text: str, pages: list[int]) -> Chunk:
         headings = list(self._headings.values())
-        return Chunk(document=self._name, index=len(self.chunks), text=text, headings=headings, pages=pages)
+        return Chunk(document=self._name, index=next(self._numbers), text=text, headings=headings, pages=pages)
 
     def _open_section(self, level: int, heading: str) -> None:
         if self._has_body or level <= max(self._headings, default=0):

@@ -10,6 +10,9 @@ from latex2mathml import converter
 _LONGEST = 8000
 # Macros can grow exponentially, and a page shows none.
 _DEFINITION = re.compile(r"\\(?:(?:re)?new(?:command|environment)|[egx]?def|let|DeclareMathOperator)(?![A-Za-z])")
+# A page shows no comments, so this is a printed sign, and what follows it must not be dropped.
+_PER_CENT = re.compile(r"(?<!\\)%")
+# The converter lays out only `align` as it should, and would number its lines.
 _ALIGNED = re.compile(r"(?<=\\begin\{|..\\end\{)(?:aligned|align|gathered|gather\*?)\}")
 
 TAGS = {
@@ -40,8 +43,9 @@ def to_symbols(latex: str) -> str:
 def _converted(latex: str, display: bool) -> ElementTree.Element | None:
     if len(latex) > _LONGEST or _DEFINITION.search(latex):
         return None
+    latex = _PER_CENT.sub(r"\\%", _ALIGNED.sub("align*}", latex))
     try:
-        element = converter.convert_to_element(_ALIGNED.sub("align*}", latex), display="block" if display else "inline")
+        element = converter.convert_to_element(latex, display="block" if display else "inline")
         ElementTree.tostring(element)  # Fails on what is nested too deeply to write.
     except Exception:  # The converter has no common exception, and bad LaTeX raises built-in ones too.
         return None

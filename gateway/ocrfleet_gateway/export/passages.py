@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ocrfleet_gateway import geometry, result
 from ocrfleet_gateway.export import content
@@ -66,9 +66,13 @@ def of_document(pages: Sequence[result.Page]) -> Iterator[Passage | result.Page]
     before: list[Piece] = []
     for page in pages:
         pieces = content.of_page(page)
-        if previous and page.index == previous.index + 1 and "failed" not in (page.status, previous.status):
-            _mark_continuation(before, pieces)
-        else:
+        follows = previous and page.index == previous.index + 1 and "failed" not in (page.status, previous.status)
+        last, first = _first_of_body(reversed(before)), _first_of_body(pieces)
+        if follows and last and first:
+            first.continues = first.continues or _goes_on(last, first)
+        has_caption_at_break = any(piece and piece.kind is Kind.CAPTION for piece in (last, first))
+        # Pages are held only while something may run on from them.
+        if not follows or not (has_caption_at_break or _may_continue(pieces)):
             yield from of_pieces(run)
             run = []
         if page.status == "failed":
@@ -89,20 +93,31 @@ def of_pieces(pieces: Sequence[Piece]) -> list[Passage]:
     return passages
 
 
-def _mark_continuation(before: Sequence[Piece], after: Sequence[Piece]) -> None:
+def _first_of_body(pieces: Iterable[Piece]) -> Piece | None:
+    return next(
+        (piece for piece in pieces if piece.kind not in labels.MARGINS and piece.kind is not Kind.FOOTNOTE), None
+    )
+
+
+def _may_continue(pieces: Sequence[Piece]) -> bool:
+    """Whether a page has a continuation ahead of its own text, or a footnote's, or no text of its own."""
+    for piece in pieces:
+        if piece.continues:
+            return True
+        if piece.kind not in flow.INTERRUPTIONS:
+            return any(each.continues and each.kind is Kind.FOOTNOTE for each in pieces)
+    return True
+
+
+def _goes_on(last: Piece, first: Piece) -> bool:
     """A model sees one page at a time, and in plain mode has no `+`, so it often cannot say that a block goes on."""
-    outside = labels.MARGINS | {Kind.FOOTNOTE}
-    last = next((piece for piece in reversed(before) if piece.kind not in outside), None)
-    first = next((piece for piece in after if piece.kind not in outside), None)
-    if not last or not first or first.continues or last.kind is not first.kind:
-        return
-    if first.kind is Kind.TEXT:
-        is_unfinished = last.text[-1:].isalnum() or last.text.endswith((",", "-"))
-        first.continues = is_unfinished and first.text[:1].islower()
-    elif first.kind is Kind.TABLE and last.grids and first.grids:
+    if last.kind is first.kind is Kind.TEXT:
+        return (last.text[-1:].isalnum() or last.text.endswith((",", "-"))) and first.text[:1].islower()
+    if last.kind is first.kind is Kind.TABLE and last.grids and first.grids:
         at_edges = not (last.box and first.box) or (last.box.y2 > geometry.SCALE - _EDGE and first.box.y1 < _EDGE)
         above, below = last.grids[0], first.grids[0]
-        first.continues = at_edges and (not below.header_rows or table_writer.repeated_rows(above, below) > 0)
+        return at_edges and (not below.header_rows or table_writer.repeated_rows(above, below) > 0)
+    return False
 
 
 def _figure_of(caption: Passage, before: Passage | None, after: Passage | None) -> Passage | None:

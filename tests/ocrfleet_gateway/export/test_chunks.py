@@ -49,6 +49,13 @@ def test_a_paragraph_is_joined_over_a_page_break_and_cites_both_boxes(label):
     ]
 
 
+def test_a_paragraph_is_joined_past_a_page_that_is_all_figure_and_so_is_a_footnote():
+    pages = marked("text: One"), marked("image: A van"), marked("text+: two.", "footnote: A")
+    assert texts(*pages, marked("text: New.", "footnote+: note.")) == [
+        "One two.\n\n*Picture, described by the model:* A van\n\nA note.\n\nNew."
+    ]
+
+
 def test_nothing_is_joined_over_a_page_that_failed_or_was_not_read():
     response = document(marked("text: Before the"), None, marked("text+: after."))
     assert [(chunk["text"], chunk["failed"]) for chunk in chunks(response)] == [

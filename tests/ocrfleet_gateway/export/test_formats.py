@@ -117,9 +117,9 @@ class TestTables:
 
 
 class TestDocling:
-    @pytest.fixture(scope="class")
-    def loaded(self, tmp_path_factory):
-        path = tmp_path_factory.mktemp("docling") / "report.json"
+    @pytest.fixture
+    def loaded(self, tmp_path):
+        path = tmp_path / "report.json"
         pages = (REPORT, marked("text: It runs over the"), marked("text+: page break."))
         path.write_bytes(exported(document(*pages), "docling", name="report"))
         return doc.DoclingDocument.load_from_json(path)

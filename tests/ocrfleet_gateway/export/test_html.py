@@ -63,6 +63,7 @@ def test_a_block_is_rendered(block, expected):
     [
         r"text: a \$\frac{x}{y}\$ b",
         r"text: a $ \frac{x}{y} $ b",
+        r"text: $5% + \frac{x}{y}$",
         "formula: a\n+ \\frac{x}{y}\n= 1",
         r"formula: \begin{aligned} a &= \frac{x}{y} \\ b &< 1 \end{aligned}",
         "table: " + html_table([r"$a<\frac{x}{y}$"]),

@@ -217,6 +217,18 @@ async def test_a_stamp_on_a_scan_stays_in_its_place_and_is_found_once(searchable
     assert np.array_equal(drawn(pdf), drawn(original))
 
 
+async def test_a_page_that_inherits_its_resources_and_leaves_its_state_changed_is_unharmed(searchable):
+    with pikepdf.open(io.BytesIO(documents.scanned_pdf(SCAN, dpi=100))) as opened:
+        page = opened.pages[0]
+        opened.Root.Pages.Resources = page.Resources
+        del page.obj.Resources
+        page.contents_add(b"q 0.5 0 0 0.5 0 0 cm")
+        opened.save(file := io.BytesIO())
+    pdf = await searchable(file.getvalue(), READING)
+    assert np.array_equal(drawn(pdf), drawn(file.getvalue()))
+    assert is_inside(found_by_pdfium(pdf, TEXT.split()[-1]), (100, 80, 900, 180))
+
+
 async def test_a_scan_pasted_among_good_text_gets_its_words(searchable):
     def draw(canvas):
         documents.writing(TEXT)(canvas)

@@ -9,7 +9,7 @@ import pikepdf
 from pikepdf import Name, canvas
 
 from ocrfleet_gateway.export.pdf import font, old_text, scans, typesetting
-from ocrfleet_gateway.export.pdf.plan import Plan
+from ocrfleet_gateway.export.pdf.plan import Plan, describe
 from ocrfleet_gateway.pages.source import MEGABYTE, Limits, Source, damaged
 
 # One call uses this much of a worker's time, which leaves the rest for saving, and holds this much of the scans.
@@ -27,6 +27,9 @@ def apply(source: Source | None, plans: Sequence[Plan], target: Path, limits: Li
         with _opened(source) as document:
             glyphless = font.Glyphless(document)
             pages = list(document.pages)
+            # Two readers may repair a file differently, and the text would then land on the wrong pages.
+            if source and len(pages) != describe(source, limits)[0]:
+                raise damaged("PDF")
             for plan in plans:
                 page = scans.add_page(document, plan.scan) if plan.scan else pages[plan.index]
                 _carry_out(plan, document, page, glyphless)
@@ -36,7 +39,7 @@ def apply(source: Source | None, plans: Sequence[Plan], target: Path, limits: Li
             glyphless.embed()
             # A locked document stays locked, with the same passwords.
             document.save(target, encryption=document.is_encrypted, fix_metadata_version=False)
-    except (pikepdf.PdfError, pikepdf.PasswordError, IndexError):
+    except (pikepdf.PdfError, pikepdf.PasswordError):
         raise damaged("PDF") from None
     return done
 

@@ -88,8 +88,12 @@ def table(grid: tables.Grid, area: Area) -> Iterator[Line]:
     widths = [2.0] * grid.width
     for _, column, cell in grid.placed():
         widths[column] = max(widths[column], min(len(cell.markup) / cell.colspan, 40))
-    body = pixels.part(area.ink, Region(top=rows[min(grid.header_rows, len(grid.rows) - 1)]))
-    columns = _cuts(body.max(axis=0) > 0, widths)
+    # A cell that spans columns hides the gaps between them.
+    whole_rows = [number for number, row in enumerate(grid.written) if all(cell.colspan == 1 for cell in row)]
+    inked = np.zeros(area.ink.shape[1], bool)
+    for number in whole_rows:
+        inked |= pixels.part(area.ink, Region(top=rows[number], bottom=rows[number + 1])).max(axis=0) > 0
+    columns = _cuts(inked, widths)
     mirrored = direction.is_right_to_left("".join(grid.rows[0]))
     for row, column, cell in grid.placed():
         first = grid.width - column - cell.colspan if mirrored else column
