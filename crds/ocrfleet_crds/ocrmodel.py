@@ -112,7 +112,7 @@ class OCRModelSpec(Schema):
     weights: Weights | None = None
     """Where the weights come from. Default: LightOn's repository on the hub, at the catalog's revision."""
     cache: Cache | None = None
-    """A volume that keeps downloaded weights and compiled kernels. Without one, every start repeats both."""
+    """A volume that keeps downloaded weights and compiled kernels, so that later starts are quick and need no hub."""
     gpu: Gpu = Gpu()
     """The GPU of each pod. The embedded engine takes none."""
     scheduling: Scheduling = Scheduling()

@@ -126,8 +126,8 @@ spec:
                 x-kubernetes-validations:
                 - message: set either claimName, to use an existing claim, or size, to have one created
                   rule: has(self.claimName) != has(self.size)
-                description: A volume that keeps downloaded weights and compiled kernels. Without one, every start repeats
-                  both.
+                description: A volume that keeps downloaded weights and compiled kernels, so that later starts are quick and
+                  need no hub.
                 properties:
                   claimName:
                     maxLength: 253

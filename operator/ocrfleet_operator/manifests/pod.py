@@ -1,6 +1,7 @@
 """The engine pod's template."""
 
 import math
+from importlib import resources
 
 from ocrfleet_crds import kube, labels, vllm_command
 from ocrfleet_crds.ocrmodel import OCRModelSpec, Weights
@@ -23,6 +24,8 @@ _HOME = "/home/vllm"
 _CACHE = "/cache"
 _CA_FOLDER = "/etc/ocrfleet/ca"
 _SHARED_MEMORY = "2Gi"
+
+_WARM_START = resources.files(__package__).joinpath("warm_start.py").read_text(encoding="utf-8")
 
 _EMBEDDED_REQUESTS = {"cpu": "500m", "memory": "1Gi"}
 # Fits the smallest cloud machines that have a 24 GB card: 4 cores and 16 GB.
@@ -102,6 +105,8 @@ def _process(spec: OCRModelSpec, settings: Settings) -> kube.Object:
     else:
         vllm = vllm_command.build(spec, host="0.0.0.0", port=PORT, traces_endpoint=settings.engine_traces_endpoint)
         command, arguments = list(vllm_command.PROGRAM), list(vllm.arguments)
+        if spec.cache and not (spec.weights and spec.weights.claim_name):
+            command = ["python3", "-c", _WARM_START, *command]
         values |= {"HF_HOME": f"{_CACHE}/huggingface", "XDG_CACHE_HOME": _CACHE, "FLASHINFER_WORKSPACE_BASE": _CACHE}
         if settings.ca_config_map:
             values |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), f"{_CA_FOLDER}/{settings.ca_key}")
