@@ -3,13 +3,14 @@
 import asyncio
 import dataclasses
 import functools
+from collections.abc import Collection
 
 from ocrfleet_gateway import canvas, errors, outcome, reading, window
 from ocrfleet_gateway.audit import checks, loops
 from ocrfleet_gateway.document import Document
 from ocrfleet_gateway.fleet import dispatch, request
 from ocrfleet_gateway.fleet.client import EngineClient
-from ocrfleet_gateway.fleet.pool import Pool
+from ocrfleet_gateway.fleet.fleet import Fleet
 from ocrfleet_gateway.fleet.queue import Claim
 from ocrfleet_gateway.grounding import parser
 from ocrfleet_gateway.pages.facts import PageFacts
@@ -29,9 +30,12 @@ class PageAtWork:
     step_aside: window.StepAside
 
 
-async def read(engines: EngineClient, pool: Pool, page: PageAtWork, step: ladder.Step) -> outcome.Reading:
+async def read(
+    engines: EngineClient, fleet: Fleet, page: PageAtWork, step: ladder.Step, *, other_pools: Collection[str] = ()
+) -> outcome.Reading:
+    """Raises UnavailableError without the usual wait when its own pool is down and one of `other_pools` is not."""
     document, route, clock = page.document, step.route, asyncio.get_running_loop().time
-    started_at = clock()
+    pool, started_at = fleet.pool(route.pool.name), clock()
     spec = canvas.spec_for(route, split=step.name == "split")
     raster = await page.canvas.draw(spec)
     dimensions, warnings = raster.dimensions, raster.warnings
@@ -56,7 +60,12 @@ async def read(engines: EngineClient, pool: Pool, page: PageAtWork, step: ladder
         return (await page.canvas.draw(spec)).tiles[number]
 
     async def read_tile(number: int) -> reading.Completion:
-        claim = Claim(document.backlog.claimant, route.figures.gpu_seconds, page.facts.expected_tokens // len(places))
+        claim = Claim(
+            document.backlog.claimant,
+            route.figures.gpu_seconds,
+            page.facts.expected_tokens // len(places),
+            can_go_elsewhere=lambda: fleet.any_working(other_pools),
+        )
         return await dispatch.read_image(
             engines,
             pool,

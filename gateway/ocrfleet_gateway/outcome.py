@@ -65,7 +65,8 @@ def gap(candidate: Reading, facts: PageFacts) -> str | None:
         return "the model fell into a loop"
     if Kind.truncated in kinds:
         return "the reading was truncated at the model's length limit"
-    if Kind.empty in kinds and facts.lines:
+    has_print = facts.lines or any(sizing.small_print_px for sizing in facts.sizing.values())
+    if Kind.empty in kinds and has_print:
         return "the model returned nothing for a page that has text"
     return None
 

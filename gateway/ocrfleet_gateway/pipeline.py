@@ -11,18 +11,17 @@ import functools
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 
-from ocrfleet_gateway import attempt, cache, canvas, errors, outcome, result, selection, window
+from ocrfleet_gateway import assembly, attempt, cache, canvas, errors, outcome, result, selection, window
 from ocrfleet_gateway.document import Caller, Document
 from ocrfleet_gateway.fleet.backlog import Backlog
 from ocrfleet_gateway.fleet.client import EngineClient
 from ocrfleet_gateway.fleet.fleet import Fleet
 from ocrfleet_gateway.fleet.queue import Claimant, Urgency
-from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.grounding.assembler import Assembler
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.outcome import Outcome
 from ocrfleet_gateway.pages.facts import PageFacts
-from ocrfleet_gateway.pages.raster import Raster, Region
+from ocrfleet_gateway.pages.raster import Raster
 from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pages.source import Source
 from ocrfleet_gateway.routing import ladder, policy, router
@@ -50,9 +49,7 @@ class Pipeline:
         chosen_policy = policy.resolve(options, self.fleet.policies, pools)
         likely = router.guess(chosen_policy, pools).wanted
         urgency = Urgency.INTERACTIVE if len(indices) <= _INTERACTIVE_PAGES else Urgency.BULK
-        claimant = Claimant(
-            caller.tenant, Urgency.BATCH if options.priority == "batch" else urgency, asyncio.get_running_loop().time()
-        )
+        claimant = Claimant(caller.tenant, Urgency.BATCH if options.priority == "batch" else urgency)
         return Document(
             source=source,
             options=options,
@@ -109,7 +106,7 @@ class Pipeline:
         async with contextlib.aclosing(outcomes):
             async for index, ended in outcomes:
                 assembler = Assembler(document.options, index) if as_finished else for_all
-                yield await self._assemble(document, assembler, index, ended)
+                yield await assembly.page(self.renderer, document, assembler, index, ended)
 
     async def _page(self, document: Document, index: int, step_aside: window.StepAside) -> tuple[int, Outcome]:
         started_at = time.monotonic()
@@ -136,75 +133,61 @@ class Pipeline:
         document.backlog.routed(decision.wanted.pool.name, decision.wanted.gpu_seconds(facts))
         document.likely_spec = canvas.spec_for(decision.route)
         page = attempt.PageAtWork(document, sheet, facts, step_aside)
-        if decision.stands_in:
-            self.fleet.wake(decision.wanted.pool.name, document.backlog.claimant.urgency)
         if decision.stands_in or not document.options.cache:
-            return await self._climb(page, decision)
+            return await self._read_well(page, decision)
 
         def wait_for_twin() -> None:
             sheet.wipe()
             step_aside()
 
         key = _cache_key(document, decision, facts, await sheet.draw(canvas.spec_for(decision.route)))
-        climb = functools.partial(self._climb, page, decision)
-        return await self.cache.once(key, climb, origin=document.caller.origin, on_wait=wait_for_twin)
+        read = functools.partial(self._read_well, page, decision)
+        return await self.cache.once(key, read, origin=document.caller.origin, on_wait=wait_for_twin)
 
-    async def _climb(self, page: attempt.PageAtWork, decision: router.Decision) -> Outcome:
+    async def _read_well(self, page: attempt.PageAtWork, decision: router.Decision) -> Outcome:
         """Read the page, and go up the ladder for as long as the audit doubts it."""
-        rules = page.document.policy
-        readings = [await self._attempt(page, ladder.Step("first", decision.route))]
-        setback = None
+        document, facts, rules = page.document, page.facts, page.document.policy
+        decision, first = await self._read_first(page, decision)
+        readings, setback = [first], None
         while readings[-1].doubts:
-            routes = router.routes_for(page.facts, rules, self.fleet.states())
-            budget = rules.max_escalations + 1 - len(readings)
-            if not (
-                step := ladder.next_step(readings[-1].step, readings[-1].doubts, page.facts, routes, budget=budget)
-            ):
+            routes, budget = (
+                router.routes_for(facts, rules, self.fleet.states()),
+                rules.max_escalations + 1 - len(readings),
+            )
+            step = ladder.next_step(readings[-1].step, readings[-1].doubts, facts, routes, budget=budget)
+            if step is None:
                 break
-            usable = any(not outcome.gap(reading, page.facts) for reading in readings)
+            usable = any(not outcome.gap(reading, facts) for reading in readings)
             if step.route.pool.cold and usable and rules.allows_stand_in:
-                self.fleet.wake(step.route.pool.name, page.document.backlog.claimant.urgency)
+                self.fleet.wake(step.route.pool.name, document.backlog.claimant.urgency)
                 setback = f"{step.route.model.name} would have read this page again, but was not running."
                 break
-            instruments.escalations.add(1, {**page.document.labels, "model": step.route.model.name, "step": step.name})
+            instruments.escalations.add(1, {**document.labels, "model": step.route.model.name, "step": step.name})
             try:
-                readings.append(await self._attempt(page, step))
+                readings.append(await attempt.read(self.engines, self.fleet, page, step))
             except errors.OcrError as error:
                 if not usable:
                     raise
                 setback = f"The page could not be read again. {error.message}"
                 break
-        return outcome.conclude(readings, decision, page.facts, rules, setback=setback)
+        return outcome.conclude(readings, decision, facts, rules, setback=setback)
 
-    async def _attempt(self, page: attempt.PageAtWork, step: ladder.Step) -> outcome.Reading:
-        return await attempt.read(self.engines, self.fleet.pool(step.route.pool.name), page, step)
-
-    async def _assemble(self, document: Document, assembler: Assembler, index: int, ended: Outcome) -> result.Page:
-        if ended.error:
-            page = result.Page(index=index, dimensions=ended.dimensions, route=ended.route, warnings=[*ended.warnings])
-            return _failed(page, ended.error)
-        if ended.route is None or ended.dimensions is None:
-            return result.Page(index=index, status="blank", dimensions=ended.dimensions)
-        page = assembler.assemble(index, ended.segments, ended.dimensions)
-        page.route, page.warnings = ended.route, [*ended.warnings, *page.warnings]
-        if document.options.include_image_base64 and page.images:
-            boxes = [_box(image, ended.dimensions) for image in page.images]
+    async def _read_first(
+        self, page: attempt.PageAtWork, decision: router.Decision
+    ) -> tuple[router.Decision, outcome.Reading]:
+        """A page whose pool goes down is routed anew, so the decision that was carried out is returned too."""
+        down: set[str] = set()
+        while True:
+            if decision.stands_in:
+                self.fleet.wake(decision.wanted.pool.name, page.document.backlog.claimant.urgency)
+            step, others = ladder.Step("first", decision.route), decision.other_pools - down
             try:
-                crops = await self.renderer.crop(document.source, index, boxes, ended.route.resolution)
-            except errors.OcrError as error:
-                return _failed(page, error)
-            for image, crop in zip(page.images, crops, strict=True):
-                image.image_base64 = crop
-        return page
-
-
-def _failed(page: result.Page, error: errors.OcrError) -> result.Page:
-    return page.model_copy(update={"status": "failed", "error": result.Problem.of(error)})
-
-
-def _box(image: result.Image, size: result.Dimensions) -> Box:
-    left, right = image.top_left_x / size.width, image.bottom_right_x / size.width
-    return Region(left, image.top_left_y / size.height, right, image.bottom_right_y / size.height).box()
+                return decision, await attempt.read(self.engines, self.fleet, page, step, other_pools=others)
+            except errors.UnavailableError:
+                down.add(decision.route.pool.name)
+                decision = router.choose(page.facts, page.document.policy, self.fleet.states(), down=down)
+                if decision.route.pool.name in down:
+                    raise
 
 
 def _cache_key(document: Document, decision: router.Decision, facts: PageFacts, raster: Raster) -> cache.Key:

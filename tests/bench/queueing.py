@@ -65,7 +65,7 @@ def through_the_queue(engines, cap):
     fleet.set_pools([PoolSpec("pool", OCRModelSpec(model="LightOnOCR-2-1B", max_in_flight=cap), list(by_url))])
 
     async def read(pages, urgency):
-        claimant = Claimant("one tenant", urgency, 0)
+        claimant = Claimant("one tenant", urgency)
 
         async def read_page(tokens, step_aside):
             # The gateway does not know a page's true length.

@@ -74,8 +74,8 @@ class Fleet:
                 name=name,
                 spec=pool.source.spec,
                 revision=pool.source.spec.revision if pool.source.weights_known else None,
-                engines=pool.healthy_engines,
-                running_gpu_seconds=sum(claim.gpu_seconds for claim in pool.running) * pool.slowdown,
+                engines=pool.routable_engines,
+                running_gpu_seconds=pool.running_gpu_seconds * pool.slowdown,
                 waiting_gpu_seconds=pool.queue.awaited_gpu_seconds * pool.slowdown,
             )
             for name, pool in self.pools.items()
@@ -101,9 +101,13 @@ class Fleet:
 
     def check_reachable(self, claimant: Claimant) -> None:
         """Spare a document the drawing of pages that no engine is there to read."""
-        outages = [pool.outage(claimant) for pool in self.pools.values()]
-        if outages and outages[0] and all(outages):
-            raise outages[0]
+        if not self.any_working(self.pools):
+            for pool in self.pools.values():
+                if error := pool.outage(claimant):
+                    raise error
+
+    def any_working(self, names: Iterable[str]) -> bool:
+        return any(self.pools[name].healthy_engines for name in names if name in self.pools)
 
     def wake(self, name: str, urgency: Urgency) -> None:
         """Ask for a pool to be started although its page is read elsewhere meanwhile."""

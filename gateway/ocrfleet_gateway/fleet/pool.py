@@ -45,6 +45,7 @@ class Pool:
         self.engines: dict[str, Engine] = {}
         self.queue = FairQueue()
         self.running: set[Claim] = set()
+        self.running_gpu_seconds = 0.0
         self.slowdown = 1.0
         """Observed GPU time over estimated GPU time: above 1 on a card that is slower than the profile's."""
         self.finished_gpu_seconds = 0.0
@@ -71,10 +72,17 @@ class Pool:
     def healthy_engines(self) -> int:
         return sum(engine.fault is None for engine in self.engines.values())
 
+    @property
+    def routable_engines(self) -> int:
+        """The healthy ones or, with none, any that is due another try: only a page can show that it works again."""
+        now = self._clock()
+        return self.healthy_engines or sum(e.has_room(now, 1, last_resort=False) for e in self.engines.values())
+
     @contextlib.asynccontextmanager
     async def slot(self, claim: Claim) -> AsyncIterator[Engine]:
         """Wait for a place on an engine. Raises UnavailableError when none has answered for too long."""
         claim.granted = asyncio.get_running_loop().create_future()
+        claim.claimant.needed_since.setdefault(self.source.name, self._clock())
         if claim.claimant.urgency is Urgency.INTERACTIVE:
             self._interactive_at = self._clock()
         if not self.queue.waiting_pages and not self.running:
@@ -106,8 +114,10 @@ class Pool:
         if self.healthy_engines or self.running:
             return None
         patience = self._cold_wait_seconds if self.source.wakes else _BACKEND_PATIENCE_SECONDS
-        if self._clock() < max(claimant.accepted_at, self._served_at) + patience:
-            return None
+        since = max(claimant.needed_since.get(self.source.name, math.inf), self._served_at)
+        return self._unavailable() if self._clock() >= since + patience else None
+
+    def _unavailable(self) -> errors.UnavailableError:
         model = self.source.spec.model
         if engine := next(iter(self.engines.values()), None):
             # A pod's address means nothing to a caller; a backend's is what its owner typed.
@@ -126,6 +136,7 @@ class Pool:
             self.queue.remove(claim)
             self.queue.started(claim)
             self.running.add(claim)
+            self.running_gpu_seconds += claim.gpu_seconds
             engine.in_flight += 1
             engine.outstanding_tokens += claim.expected_tokens
             claim.granted.set_result(engine)
@@ -142,7 +153,7 @@ class Pool:
         if self.healthy_engines or self.running:
             return
         for claim in list(self.queue):
-            if error := self.outage(claim.claimant):
+            if error := self._unavailable() if claim.can_go_elsewhere() else self.outage(claim.claimant):
                 self.queue.remove(claim)
                 claim.granted.set_exception(error)
 
@@ -171,6 +182,7 @@ class Pool:
 
     def _release(self, claim: Claim, engine: Engine) -> None:
         self.running.remove(claim)
+        self.running_gpu_seconds = self.running_gpu_seconds - claim.gpu_seconds if self.running else 0
         self.queue.finished(claim)
         engine.in_flight -= 1
         engine.outstanding_tokens -= claim.expected_tokens

@@ -9,7 +9,7 @@ import collections
 import dataclasses
 import enum
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ocrfleet_gateway.fleet.engine import Engine
 
@@ -29,7 +29,8 @@ class Claimant:
 
     tenant: str
     urgency: Urgency
-    accepted_at: float
+    needed_since: dict[str, float] = dataclasses.field(default_factory=dict)
+    """When it first asked for each pool. Its patience with a cold one counts from then."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -41,6 +42,8 @@ class Claim:
     expected_tokens: int
     avoid: set[Engine] = dataclasses.field(default_factory=set)
     """Engines that have failed on this image."""
+    can_go_elsewhere: Callable[[], bool] = lambda: False
+    """Whether another pool could take it now, should this one have no working engine."""
     granted: asyncio.Future[Engine] = dataclasses.field(init=False)
 
 

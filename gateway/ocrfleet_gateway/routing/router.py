@@ -1,7 +1,7 @@
 """Picks a page's route: a pure function of its facts, the policy and the state of the pools."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.pages.facts import PageFacts
@@ -17,18 +17,23 @@ class Decision:
     """Where the page belongs. It differs from `route` while another model stands in."""
     reason: str
     warnings: tuple[str, ...] = ()
+    other_pools: frozenset[str] = frozenset()
+    """Those that may take the page if its own has no working engine."""
 
     @property
     def stands_in(self) -> bool:
         return self.route is not self.wanted
 
 
-def choose(facts: PageFacts, policy: Policy, pools: Sequence[PoolState]) -> Decision:
-    decision = _decide(needs.of(facts), policy, routes_for(facts, policy, pools))
-    if decision.route.model.latin_only and facts.script != "latin":
-        warning = f"{decision.route.model.name} suits Latin script only, and this page may have another."
-        return dataclasses.replace(decision, warnings=(*decision.warnings, warning))
-    return decision
+def choose(facts: PageFacts, policy: Policy, pools: Sequence[PoolState], *, down: Collection[str] = ()) -> Decision:
+    """`down` names pools that have just failed this page. It goes to another if the policy allows any."""
+    routes = routes_for(facts, policy, pools)
+    decision = _decide(needs.of(facts), policy, routes, down)
+    chosen, warnings = decision.route, decision.warnings
+    if chosen.model.latin_only and facts.script != "latin":
+        warnings += (f"{chosen.model.name} suits Latin script only, and this page may have another.",)
+    able = frozenset(route.pool.name for route in routes if policy.allows_stand_in or route.reads_like(chosen))
+    return dataclasses.replace(decision, warnings=warnings, other_pools=able - {chosen.pool.name})
 
 
 def guess(policy: Policy, pools: Sequence[PoolState]) -> Decision:
@@ -49,10 +54,14 @@ def routes_for(facts: PageFacts, policy: Policy, pools: Sequence[PoolState]) -> 
     return routes
 
 
-def _decide(need: needs.Need, policy: Policy, routes: list[Route]) -> Decision:
+def _decide(need: needs.Need, policy: Policy, routes: list[Route], down: Collection[str] = ()) -> Decision:
     wanted = _best(need, policy, routes)
-    obstacle = _obstacle(wanted, policy)
-    ready = [route for route in routes if not _obstacle(route, policy)]
+    obstacle = "not answering" if wanted.pool.name in down else _obstacle(wanted, policy)
+    running = [route for route in routes if route.pool.name not in down and not route.pool.cold]
+    ready = [route for route in running if not _obstacle(route, policy)]
+    if wanted.pool.cold or wanted.pool.name in down:
+        # A busy engine is better than none.
+        ready = ready or running
     if obstacle and (twins := [route for route in ready if route.reads_like(wanted)]):
         wanted, obstacle = _best(need, policy, twins), None
     if obstacle and ready and policy.allows_stand_in:

@@ -41,7 +41,7 @@ class Rig:
         self.pool = self.fleet.pools["small"]
 
     def send(self, name, pages, tenant="a", urgency=Urgency.BULK, seconds=10, tokens=1000):
-        claimant = Claimant(tenant, urgency, now())
+        claimant = Claimant(tenant, urgency)
 
         async def read():
             async with self.pool.slot(Claim(claimant, 0.2, tokens)) as engine:
@@ -59,7 +59,7 @@ class Rig:
 
 
 def backlog(pages, tenant="a", pool="small"):
-    return Backlog(Claimant(tenant, Urgency.BULK, 0), pages=pages, likely_pool=pool, likely_gpu_seconds=0.2)
+    return Backlog(Claimant(tenant, Urgency.BULK), pages=pages, likely_pool=pool, likely_gpu_seconds=0.2)
 
 
 @pytest.mark.parametrize("tenant", ["a", "b"])
@@ -131,6 +131,15 @@ async def test_a_model_that_stays_cold_gives_a_503_after_the_wait():
 
 
 @in_virtual_time
+async def test_a_long_document_waits_in_full_for_a_model_that_it_first_needs_late():
+    rig, claim = Rig(engines=0), Claim(Claimant("a", Urgency.BULK), 0.2, 1000)
+    await asyncio.sleep(1000)
+    asyncio.get_running_loop().call_later(200, rig.scale, 1)
+    async with rig.pool.slot(claim):
+        assert now() == 1200
+
+
+@in_virtual_time
 async def test_a_long_queue_on_a_working_engine_never_times_out():
     rig = Rig(cap=1)
     await asyncio.gather(*rig.send("long", 100))
@@ -177,7 +186,7 @@ async def test_a_full_queue_refuses_those_who_filled_it():
 @in_virtual_time
 async def test_a_slow_card_is_learnt_only_while_it_is_busy():
     rig = Rig(cap=32)
-    claim = Claim(Claimant("a", Urgency.BULK, 0), 0.2, 1000)
+    claim = Claim(Claimant("a", Urgency.BULK), 0.2, 1000)
     rig.pool.observe(claim, seconds=3, in_flight=1)
     assert rig.pool.slowdown == 1
     for _ in range(200):

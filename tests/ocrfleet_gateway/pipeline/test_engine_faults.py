@@ -68,6 +68,27 @@ async def test_the_only_engine_may_restart_under_a_document(rig):
     await reading
 
 
+async def test_another_model_stands_in_while_one_is_down_and_only_so_long(rig):
+    small = rig.engine(SMALL)
+    small.__exit__()
+    rig.engine(LARGE)
+    pages = await rig.read(marked.pdf([1, 2, 3]))
+    assert {(page.route.model, "stood in" in page.warnings[0]) for page in pages} == {(LARGE, True)}
+    small.__enter__()
+    await soon(lambda: rig.fleet.pools[SMALL].routable_engines)
+    [page] = await rig.read(marked.pdf([1]))
+    assert (page.route.model, page.warnings) == (SMALL, [])
+
+
+async def test_a_page_held_for_a_cold_model_takes_another_that_starts_first(rig):
+    rig.cold(SMALL)
+    rig.cold(LARGE)
+    reading = asyncio.create_task(rig.read(marked.pdf([1])))
+    await soon(lambda: rig.fleet.pools[SMALL].queue.waiting_pages)
+    rig.engine(LARGE)
+    assert [page.route.model for page in await reading] == [LARGE]
+
+
 async def test_a_page_that_breaks_engines_fails_alone(rig):
     engine = rig.engine(script=lambda call: Answer(status=500 if call.number == 2 else 200))
     pages = await rig.read(marked.pdf([1, 2, 3]))

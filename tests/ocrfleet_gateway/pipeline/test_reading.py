@@ -106,6 +106,12 @@ async def test_a_page_with_no_complete_reading_fails(rig, answer):
     assert page.route.attempts[-1].step == "split"
 
 
+async def test_an_empty_reading_fails_a_scan_of_print_too(rig):
+    rig.engine(script=lambda _: Answer(""))
+    [page] = await rig.read(marked.png(1, dpi=100))
+    assert page.status == "failed"
+
+
 async def test_a_cold_model_is_woken_while_another_stands_in_uncached(rig):
     rig.cold(SMALL)
     engine = rig.engine(LARGE)
