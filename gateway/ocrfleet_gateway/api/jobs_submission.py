@@ -30,7 +30,7 @@ _Folder = Annotated[str, pydantic.StringConstraints(max_length=1024)]
 class JobRequest(requests.Body, ExportOptions, ReadOptions):
     documents: list[requests.DocumentReference] | None = pydantic.Field(None, min_length=1, max_length=MOST_DOCUMENTS)
     """Each as in `/v1/ocr`. For more, use `source`."""
-    source: _Folder | None = None
+    folder: _Folder | None = pydantic.Field(default=None, alias="source")
     """A folder in a bucket, such as `s3://archive/2019/`. Every document under it is read."""
     destination: _Folder | None = None
     """A folder in a bucket for the results. Without one they are kept here, within your storage quota."""
@@ -58,7 +58,7 @@ class JobRequest(requests.Body, ExportOptions, ReadOptions):
 
     @pydantic.model_validator(mode="after")
     def _has_one_input(self) -> Self:
-        if (self.documents is None) == (self.source is None):
+        if (self.documents is None) == (self.folder is None):
             raise ValueError("a job needs either documents or a source; give one of them")
         return self
 
@@ -108,7 +108,7 @@ def check_prefixes(terms: Terms, allowance: Allowance) -> None:
 def _terms(body: JobRequest, tenant: str, allowance: Allowance, services: Services) -> Terms:
     source, destination = (
         None if url is None else prefixes.permitted(url, allowance.prefixes, param)
-        for param, url in (("source", body.source), ("destination", body.destination))
+        for param, url in (("source", body.folder), ("destination", body.destination))
     )
     if source and destination and destination.holds(source):
         raise errors.InvalidOptionsError(

@@ -46,13 +46,12 @@ class Reading:
         """Raises the OcrError that the document fails with."""
         attempt = functools.partial(self._tools.patience.attempt, self._job)
         is_new = self._document.pages is None
-        if not (pages := pages or await attempt(self._open)):
+        if not (indices := pages or await attempt(self._open)):
             return
         self._copy.needed_again = self._document.pages > pacing.RANGE_PAGES
-        if not is_new:
-            stored = await attempt(lambda: self._database.read(changes.stored_among, self._job.id, self._number, pages))
-            pages = [index for index in pages if index not in stored]
-        if unread := dict.fromkeys(pages):
+        look_up = functools.partial(self._database.read, changes.stored_among, self._job.id, self._number, indices)
+        stored = set() if is_new else await attempt(look_up)
+        if unread := dict.fromkeys(index for index in indices if index not in stored):
             await self._read_all(unread)
         self._turn.pages = 1
         await attempt(self._end_if_whole)
@@ -63,7 +62,8 @@ class Reading:
         if document.opened_in != job.row.round:
             known = document if document.version and not document.url else await self._file()
             if not document.version and not document.url:
-                document = await job.ledger.write(changes.identified, self._number, known.version) or document
+                identified = await job.ledger.write(changes.identified, self._number, known.version)
+                document = identified or document
             if await earlier.skip(self._database, job, document, known.version, known.size):
                 return None
         file = await self._file()

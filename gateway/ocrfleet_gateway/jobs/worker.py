@@ -88,7 +88,7 @@ class Worker:
     async def leave(self) -> None:
         self._gate.closed = True
         # It waits for a start that is under way, and cancels every task.
-        await self._in_thread(lambda: self._workflows and self._workflows.stop())
+        await self._in_thread(self._stop)
         if self._started:
             with contextlib.suppress(TimeoutError, errors.UnavailableError):
                 async with asyncio.timeout(_FAREWELL_SECONDS):
@@ -145,11 +145,14 @@ class Worker:
     def _launch(self, loop: asyncio.AbstractEventLoop) -> None:
         from ocrfleet_gateway.jobs.workflows import Workflows
 
-        if self._workflows:
-            self._workflows.stop()
+        self._stop()
         self._workflows = Workflows(self._database, self._roster.id, loop, self._runner.run)
         self._workflows.start()
         self._started = True
+
+    def _stop(self) -> None:
+        if self._workflows:
+            self._workflows.stop()
 
     async def _report(self) -> None:
         if self._workflows:
