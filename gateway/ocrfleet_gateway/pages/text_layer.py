@@ -30,6 +30,8 @@ _GREEK_SYMBOL = re.compile("(?<![\u0370-\u03ff])[\u0370-\u03ff]{1,2}(?![\u0370-\
 _LOWER_CASE = re.compile("[a-z]{3}")
 _SYMBOL_INSIDE = re.compile(r"[a-z][\]^`|~][a-z]")
 _PRONOUNCEABLE = re.compile("[aeiouyAEIOUY\xc0-\u024f]")
+_HATCHING = re.compile(r"([^\W\d_])(?: \1){5,}")
+"""Maps shade an area with rows of one letter. That is a drawing."""
 _ACCENTED = re.compile("[\xa1-\xff]")
 _SHORT_LETTERS, _TALL_LETTERS = "acemnorsuvwxz", "bdfghklpqyABCDEFGHIKLMNOPRSTUVWXYZ"
 
@@ -47,7 +49,10 @@ def lines(words: Words, sheet: Sheet) -> tuple[list[str], Array, Array]:
     firsts = np.flatnonzero(np.concatenate([[True], apart]))
     spans = zip(words.starts[firsts].tolist(), np.maximum.reduceat(words.ends, firsts).tolist(), strict=True)
     joined = np.hstack([np.minimum.reduceat(regions[:, :2], firsts), np.maximum.reduceat(regions[:, 2:], firsts)])
-    return [words.text[start:end] for start, end in spans], joined, sizes[firsts]
+    texts = [words.text[start:end] for start, end in spans]
+    is_text = [not _HATCHING.fullmatch(text) for text in texts]
+    kept = np.flatnonzero(is_text) if any(is_text) else np.arange(len(texts))
+    return [texts[index] for index in kept], joined[kept], sizes[firsts][kept]
 
 
 def cleaned(text: str) -> str:

@@ -115,6 +115,10 @@ def test_a_hyphen_at_the_end_of_a_line_stays_there(look):
     assert look(documents.text_pdf("The ware-\nhouse is café-sized")).texts == ["The ware-", "house is café-sized"]
 
 
+def test_hatching_made_of_letters_is_no_text(look):
+    assert look(documents.text_pdf("Zoning map\nL L L L L L L L\nXXXXXXXX")).texts == ["Zoning map", "XXXXXXXX"]
+
+
 def _claiming(character_of, text=PROSE):
     """A page that shows the text in an embedded font, and whose layer says something else."""
     pairs = "".join(f"<{code:02X}> <{character_of(code):04X}>\n" for code in range(33, 123))
