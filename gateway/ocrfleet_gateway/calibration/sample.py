@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import errors, result
 from ocrfleet_gateway.calibration.subject import PageRef, Subject
 from ocrfleet_gateway.options import ReadOptions
 
@@ -19,6 +19,13 @@ class Sample:
     blank: list[PageRef] = dataclasses.field(default_factory=list)
     """They reach no engine, so they are scored and not timed."""
     notes: list[str] = dataclasses.field(default_factory=list)
+
+    def add(self, path: Path, plan: result.Plan) -> None:
+        for page in plan.pages:
+            if page.error:
+                self.notes.append(f"Page {page.index + 1} of {path} is left out. {page.error.message}")
+            else:
+                (self.blank if page.status == "blank" else self.inked).append(PageRef(path, page.index))
 
 
 async def take(subject: Subject, paths: Sequence[Path], model: str, size: int | None) -> Sample:
@@ -36,20 +43,14 @@ async def take(subject: Subject, paths: Sequence[Path], model: str, size: int | 
         except (errors.UnreadableDocumentError, errors.TooLargeError) as error:
             found.notes.append(f"{path} is left out. {error.message}")
             continue
-        for page in plan.pages:
-            if page.error:
-                found.notes.append(f"Page {page.index + 1} of {path} is left out. {page.error.message}")
-            elif page.status != "blank":
-                found.inked.append(PageRef(path, page.index))
-                documents.add(path)
-            elif size is None:
-                found.blank.append(PageRef(path, page.index))
+        found.add(path, plan)
+        documents.update(page.path for page in found.inked[-1:])
     if other_files:
         found.notes.append(f"Files left out as neither PDFs nor images: {other_files}.")
     if not found.inked:
         cause = f" {found.notes[0]}" if found.notes else ""
         raise errors.InvalidRequestError(f"There is no printed page to measure on; give some PDFs or images.{cause}")
-    return dataclasses.replace(found, inked=choose(found.inked, size))
+    return dataclasses.replace(found, inked=choose(found.inked, size), blank=[] if size else found.blank)
 
 
 def choose(pages: Sequence[PageRef], most: int | None) -> list[PageRef]:

@@ -14,6 +14,9 @@ class _Listed(pydantic.BaseModel, use_attribute_docstrings=True):
     object: Literal["model"] = "model"
     created: int = 0
     owned_by: str = "ocrfleet"
+    # Mistral's SDK needs these two.
+    type: Literal["base"] = "base"
+    capabilities: dict[str, bool] = {"ocr": True}
 
 
 class ListedPolicy(_Listed):
