@@ -34,7 +34,8 @@ auth:
   key: keys
   # Take no keys, because a proxy in front checks the callers. Set gateway.allowFrom to that proxy.
   trustProxy: false
-# Limits by tenant, as docs/security.md describes them.
+# Limits by tenant; "*" holds the defaults. A change applies without a restart.
+#   billing: {pagesPerMinute: 600, concurrentRequests: 8, storageMB: 2048, policies: [fast], prefixes: [s3://b/billing/]}
 tenants: {}
 
 # The largest document, in megabytes. The Ingress's body limit follows it.
@@ -44,9 +45,10 @@ fetchHosts: []
 # The address that clients use, for the URLs of uploaded files. Default: that of the Ingress or HTTPRoute.
 publicUrl: ""
 
-# For gateways and job workers.
+# How gateways and job workers reach your buckets: a Secret of variables such as AWS_ACCESS_KEY_ID, ...
+bucketSecret: ""
 serviceAccount:
-  # For example a workload identity that may use your buckets.
+  # ... or a workload identity.
   annotations: {}
 
 gateway:

@@ -4,7 +4,6 @@ gateway:
   resources:
     requests: {cpu: 50m, memory: 256Mi}
 worker:
-  replicas: 0
   resources:
     requests: {cpu: 50m, memory: 256Mi}
 postgresql:

@@ -20,10 +20,8 @@ database: {existingSecret: ocr-database}
 
 gateway:
   autoscaling: {enabled: true}
-worker:
-  replicas: 2
-  envFrom:
-    - secretRef: {name: bucket-credentials}
+worker: {replicas: 2}
+bucketSecret: bucket-credentials
 
 ingress:
   enabled: true

@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import itertools
 import os
+import signal
 import time
 
 import httpx
@@ -135,6 +136,16 @@ class Release(kube.Namespace):
         finally:
             self.kubectl("scale", workload, "--replicas=1")
             kube.eventually(lambda: self.ready_pods(component), f"{workload} to start")
+
+    def kill(self, pod):
+        """SIGKILL. A container's first process takes it only from the kernel, which sends it at a limit on CPU time."""
+        with contextlib.suppress(kube.CommandError):  # The command may die with the container.
+            self.kubectl("exec", pod, "--", "prlimit", "--pid=1", "--cpu=1:1")
+
+        def last_end():
+            return self.get("pod", pod)["status"]["containerStatuses"][0]["lastState"].get("terminated")
+
+        assert kube.eventually(last_end, f"{pod} to die")["exitCode"] == 128 + signal.SIGKILL
 
     def restart(self, deployment):
         self.kubectl("rollout", "restart", f"deployment/{deployment}")

@@ -109,6 +109,15 @@ def test_with_your_own_secrets_and_database_it_creates_neither():
     }
 
 
+def test_bucket_credentials_reach_gateways_and_workers_and_no_other_pod():
+    sources = {name: pod["containers"][0].get("envFrom") for name, pod in pods(objects(PRODUCTION)).items()}
+
+    assert {name: source for name, source in sources.items() if source} == {
+        f"Deployment/ocrfleet-{component}": [{"secretRef": {"name": "bucket-credentials"}}]
+        for component in ("gateway", "worker")
+    }
+
+
 def test_an_autoscaled_gateway_has_no_replica_count_for_gitops_to_put_back():
     rendered = objects(PRODUCTION)
 

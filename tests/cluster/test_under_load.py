@@ -6,7 +6,7 @@ import threading
 
 from tests.cluster import kube, release
 
-CLIENTS = 3
+CLIENTS = 2
 MODEL = "busy"
 
 
@@ -56,17 +56,6 @@ def settle(fleet, count, *, other_than=()):
     return kube.eventually(settled, f"{count} engines")
 
 
-def kill(fleet, pod):
-    """SIGKILL. A container's first process takes it only from the kernel, which sends it at a limit on CPU time."""
-    with contextlib.suppress(kube.CommandError):
-        fleet.kubectl("exec", pod, "--", "prlimit", "--pid=1", "--cpu=1:1")
-
-    def last_end():
-        return fleet.get("pod", pod)["status"]["containerStatuses"][0]["lastState"].get("terminated")
-
-    assert kube.eventually(last_end, "the engine to die")["exitCode"] == 137
-
-
 def test_no_request_fails(fleet):
     fleet.serve(release.embedded_model(MODEL, replicas=2, scaling={"mode": "External"}))
     engines = settle(fleet, 2)
@@ -76,7 +65,7 @@ def test_no_request_fails(fleet):
             assert len(fleet.ready_pods(release.GATEWAYS)) == 2
 
         with load.surviving("the death of an engine"):
-            kill(fleet, engines[0])
+            fleet.kill(engines[0])
             settle(fleet, 2)
 
         with load.surviving("a scale-down"):

@@ -1,10 +1,11 @@
 """`helm test`: the operator, the gateway, its key and its database all answer. It wakes no GPU."""
 
 import os
+import re
 import urllib.request
 
-lines = [line for line in os.environ.get("KEYS", "").splitlines() if ":" in line and "#" not in line.partition(":")[0]]
-headers = {"Authorization": f"Bearer {lines[0].partition(':')[2].strip()}"} if lines else {}
+first_key = re.search(r"^[^#:\n]+: *(\S+)", os.environ.get("KEYS", ""), re.MULTILINE)
+headers = {"Authorization": f"Bearer {first_key[1]}"} if first_key else {}
 
 for what, request in {
     "operator": urllib.request.Request(f"{os.environ['OPERATOR']}/readyz"),

@@ -72,7 +72,7 @@ livenessProbe:
 
 {{/*
 The environment of the operator, a gateway or a worker. Takes a dict of root, values, and two dicts by variable:
-`settings`, where an empty value sets nothing, and `secrets`, of (list name key).
+`settings`, where an empty value sets nothing, and `secrets`, of (list name key). `wholeSecret` names a Secret of more.
 The user's own `env` replaces a variable of the same name: server-side apply refuses a list that has it twice.
 */}}
 {{- define "ocrfleet.env" -}}
@@ -107,7 +107,8 @@ env:
   {{- with .values.env }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
-{{- with .values.envFrom }}
+{{- $whole := .wholeSecret | empty | ternary list (list (dict "secretRef" (dict "name" .wholeSecret))) }}
+{{- with concat $whole (.values.envFrom | default list) }}
 envFrom: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}

@@ -45,7 +45,7 @@ spec:
     - name: {{ .component }}
       {{- include "ocrfleet.container" $root | nindent 6 }}
       args: [ocrfleet, {{ $isGateway | ternary "serve" "worker" }}]
-      {{- include "ocrfleet.env" (dict "root" $root "values" .values "settings" $settings "secrets" $secrets) | nindent 6 }}
+      {{- include "ocrfleet.env" (dict "root" $root "values" .values "settings" $settings "secrets" $secrets "wholeSecret" $all.bucketSecret) | nindent 6 }}
       ports:
         {{- if $isGateway }}
         - {name: http, containerPort: 8080}

@@ -44,4 +44,5 @@ metadata: {{- include "ocrfleet.metadata" $component | nindent 2 }}
 spec:
   selector: {{- include "ocrfleet.selector" $component | nindent 4 }}
   ports:
-    - {name: http, port: 8080, targetPort: http}
+    # Demand reports come in here too. The name is what the ServiceMonitor looks for.
+    - {name: metrics, port: 8080, targetPort: http}
