@@ -2,13 +2,11 @@
 
 import asyncio
 import concurrent.futures
-import contextlib
 import math
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
+from ocrfleet_gateway import cpus
 from ocrfleet_gateway.embedded import answer, layout, ocr, pictures
 from ocrfleet_gateway.embedded.boxes import Pixels
 from ocrfleet_gateway.embedded.lines import Line, Word
@@ -19,20 +17,9 @@ MAX_THREADS = 16
 """A page has too few lines to keep more of them busy."""
 
 
-def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """A container sees its host's cores, and is throttled if it runs more threads than its quota."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with contextlib.suppress(OSError):
-            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
-            if quota.isdigit():
-                cpus = min(cpus, math.ceil(int(quota) / int(period)))
-    return cpus
-
-
 class Engine:
     def __init__(self) -> None:
-        self.threads = min(usable_cpus(), MAX_THREADS)
+        self.threads = min(cpus.usable(), MAX_THREADS)
         self.steps = 0
         """Pieces of work finished, over all pages. It stands still if the engine is stuck."""
         self._ocr = ocr.Ocr()

@@ -13,7 +13,7 @@ from aiohttp import test_utils
 from PIL import Image
 
 from ocrfleet_crds import catalog
-from ocrfleet_gateway import errors, reading
+from ocrfleet_gateway import cpus, errors, reading
 from ocrfleet_gateway.embedded import engine, ocr, protocol, server
 from ocrfleet_gateway.grounding import parser
 from tests.support import documents
@@ -202,7 +202,7 @@ def test_a_port_in_use_is_a_clear_error():
 
 
 @pytest.mark.parametrize(
-    ("files", "cpus"),
+    ("files", "count"),
     [
         ({"cpu.max": "150000 100000\n"}, 2),
         ({"cpu.max": "max 100000\n"}, 64),
@@ -210,9 +210,9 @@ def test_a_port_in_use_is_a_clear_error():
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
     ],
 )
-def test_threads_follow_the_containers_quota(tmp_path, monkeypatch, files, cpus):
+def test_threads_follow_the_containers_quota(tmp_path, monkeypatch, files, count):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    assert engine.usable_cpus(tmp_path) == cpus
+    assert cpus.usable(tmp_path) == count
