@@ -8,7 +8,9 @@ import concurrent.futures
 import contextlib
 import functools
 import logging
+import math
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -28,6 +30,8 @@ T = TypeVar("T")
 _CONNECTIONS = 4
 _RETRY_SECONDS = 5
 _SQLITE_BUSY_SECONDS = 30
+# Every transaction is small. This is for a server that keeps its connections open and does nothing.
+_FROZEN_SECONDS = 60
 # A server that has vanished is noticed in seconds, not after TCP's quarter of an hour.
 _POSTGRES_DEFAULTS = {
     "application_name": "ocrfleet",
@@ -48,6 +52,7 @@ class Database:
         # Threads of its own, so that a database that hangs holds up nothing else.
         self._threads = concurrent.futures.ThreadPoolExecutor(_CONNECTIONS, "database")
         self._prepared = False
+        self._last_refused_at = -math.inf
         self._complaint = ""
 
     def __enter__(self) -> Self:
@@ -82,11 +87,20 @@ class Database:
             await asyncio.get_running_loop().run_in_executor(self._threads, checkpoint)
 
     async def _in_thread(self, work: Callable[[sql.Connection], T], *, writing: bool) -> T:
+        asked_at = time.monotonic()
+
         def run() -> T:
+            # Otherwise everyone in the queue would wait out the same time-out, one after another.
+            if self._last_refused_at > asked_at:
+                raise _outage()
             with self.transaction(writing=writing) as connection:
                 return work(connection)
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, run)
+        try:
+            async with asyncio.timeout(_FROZEN_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, run)
+        except TimeoutError:
+            raise self._unavailable(TimeoutError(f"no answer in {_FROZEN_SECONDS} s")) from None
 
     @contextlib.contextmanager
     def _begin(self, writing: bool) -> Iterator[sql.Connection]:
@@ -111,6 +125,7 @@ class Database:
             with self._begin(writing=True) as connection:
                 schema.upgrade(connection)
         except (OSError, sql.exc.DatabaseError) as error:
+            self._last_refused_at = time.monotonic()
             raise self._unavailable(error) from None
         self._prepared = True
 
@@ -133,11 +148,15 @@ class Database:
             where = self.url.database if self.is_sqlite else f"{self.url.host}/{self.url.database}"
             logger.error("The database at %s is unavailable, and so are files and jobs: %s", where, complaint)
         self.reachable, self._complaint = False, complaint
-        return errors.UnavailableError(
-            "The database is unavailable; try again shortly, or send the document in the request to /v1/ocr.",
-            code="database_unavailable",
-            retry_after=_RETRY_SECONDS,
-        )
+        return _outage()
+
+
+def _outage() -> errors.UnavailableError:
+    return errors.UnavailableError(
+        "The database is unavailable; try again shortly, or send the document in the request to /v1/ocr.",
+        code="database_unavailable",
+        retry_after=_RETRY_SECONDS,
+    )
 
 
 def insert(connection: sql.Connection, table: sql.Table) -> postgresql.Insert | sqlite.Insert:
