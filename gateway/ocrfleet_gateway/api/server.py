@@ -63,6 +63,9 @@ class HttpServer(uvicorn.Server):
             await self.serve([listener])
         finally:
             stopper.cancel()
+            # Any that are left were told not to wait. Hanging up on them cancels their work.
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
