@@ -5,6 +5,7 @@ python -m tests.bench.exports
 
 import argparse
 import asyncio
+import gc
 import tempfile
 import time
 from pathlib import Path
@@ -46,6 +47,7 @@ def milliseconds(work, repeats=200):
 
 
 async def export_seconds(response, kind, **given):
+    gc.collect()  # Or this run would pay for the garbage of the one before.
     start = cpu_seconds()
     with tempfile.TemporaryFile() as out:
         await formats.export(response, kind, out, **given)
@@ -89,12 +91,12 @@ async def oddities():
     for name, (opening, repeated) in ODDITIES.items():
         costs = []
         for length in CHARACTERS:
+            gc.collect()
             start = cpu_seconds()
             response = samples.document(opening + repeated * (length // len(repeated)))
             parsed = cpu_seconds() - start
-            for kind in (formats.Format.CHUNKS, formats.Format.HTML):
-                await export_seconds(response, kind)
-            costs.append(cpu_seconds() - start)
+            kinds = (formats.Format.CHUNKS, formats.Format.HTML)
+            costs.append(parsed + sum([await export_seconds(response, kind) for kind in kinds]))
         print(f"{name:24}{costs[0]:11.2f}{costs[1]:10.2f}{costs[1] / costs[0]:7.1f}{parsed:18.2f}", flush=True)
 
 

@@ -7,6 +7,7 @@ import re
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
 from ocrfleet_gateway.grounding import cells
@@ -14,6 +15,8 @@ from ocrfleet_gateway.grounding import cells
 SYNTAX = re.compile(r"[\\`*_<>&$~\[\0]")
 """A line without these is its own text and its own HTML, and need not be parsed."""
 
+# The library takes time in the square of a paragraph's length, so one that is longer than any page is read in slices.
+_SLICE = re.compile(r".{1,30000}+\S{0,100}+", re.DOTALL)
 # Pandoc's rule keeps prices out: no space inside the dollars, and no digit after them.
 _MATHS = re.compile(
     r"""
@@ -63,10 +66,19 @@ def _tag(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _inline(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.type == "inline":
+            token.children = []
+            for part in _SLICE.findall(token.content):
+                token.children += state.md.inline.parse(part, state.md, state.env, [])
+
+
 def parser() -> MarkdownIt:
     """Besides CommonMark's tokens it gives `maths` (`markup` is its dollars) and `tag` (`markup` is "/" to close)."""
     markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False, "maxNesting": 20})
     markdown.enable("strikethrough").disable(["link", "autolink", "reference", "code"])
+    markdown.core.ruler.at("inline", _inline)
     markdown.inline.ruler.before("escape", "maths", _maths)
     markdown.inline.ruler.before("escape", "tag", _tag)
     markdown.block.ruler.before("fence", "display_maths", _display_maths, {"alt": ["paragraph"]})

@@ -73,6 +73,10 @@ def test_maths_is_mathml(block):
     assert [fraction.text_content() for fraction in tree(rendered(block)).xpath("//math//mfrac")] == ["xy"]
 
 
+def test_a_paragraph_longer_than_any_page_is_whole():
+    assert tree(rendered("text: " + "a &amp; <b>b</b> " * 4000)).text_content() == ("a & b " * 4000).strip()
+
+
 def test_macros_are_not_expanded():
     assert "<math" not in rendered(r"formula: \def\a{xx}\def\b{\a\a}\b")
 
