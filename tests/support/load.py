@@ -60,9 +60,14 @@ def queued_pages(gateway):
     return sum(pool["waiting_pages"] + pool["running_pages"] for pool in pools)
 
 
+def request_files(gateway):
+    """Whatever is in its temporary folder, but for the job worker's own, while that is empty."""
+    return [path for path in gateway.temporary.rglob("*") if not path.name.startswith("ocrfleet-worker-")]
+
+
 def assert_at_rest(gateway, *engines):
     eventually(lambda: not queued_pages(gateway) and not any(engine.running for engine in engines))
-    eventually(lambda: not list(gateway.temporary.iterdir()))
+    eventually(lambda: not request_files(gateway))
     assert "Traceback" not in gateway.log
 
 

@@ -57,6 +57,6 @@ def test_a_full_disk_is_a_503_that_passes(gateway, engine):
 def test_a_slow_upload_blocks_nobody_and_leaves_nothing_when_it_vanishes(gateway, engine):
     with socket.create_connection(("127.0.0.1", gateway.http.base_url.port)) as slow:
         slow.sendall(b'POST /v1/ocr HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\n{"document"')
-        eventually(lambda: list(gateway.temporary.iterdir()))
+        eventually(lambda: load.request_files(gateway))
         assert gateway.read(marked.pdf([1])).status_code == 200
     load.assert_at_rest(gateway, engine)
