@@ -1,9 +1,9 @@
 """What an administrator can set. Each field is a command-line option and an `OCRFLEET_*` variable, and its docstring
 is the option's help."""
 
+import logging
 import os
 from pathlib import Path
-from typing import Literal
 
 import pydantic
 
@@ -104,8 +104,15 @@ class ServiceSettings(StorageSettings, title="Server"):
     """Hours that a job and its results are kept after it ends. A job may ask for fewer."""
     job_takeover: float = pydantic.Field(default=15, ge=2)
     """Seconds that a job worker may be silent before others take over its pages."""
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """The least that is logged."""
+    log_level: str = "info"
+    """The least that is logged: debug, info, warning or error."""
+
+    @pydantic.field_validator("log_level")
+    @classmethod
+    def _is_a_level(cls, level: str) -> str:
+        if level.upper() not in logging.getLevelNamesMapping():
+            raise ValueError("must be debug, info, warning or error")
+        return level.upper()
 
 
 class ServerSettings(ServiceSettings, title="Server"):

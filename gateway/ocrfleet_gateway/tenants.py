@@ -100,12 +100,16 @@ _ALLOWANCES = pydantic.TypeAdapter(dict[str, Allowance])
 
 
 class _Loader(manifests.StrictLoader):
-    """Leaves numbers and words as text, so that a tenant named `no` or a limit of `0100` means what it says."""
+    """Leaves numbers and words as text, so that a tenant named `no` or a limit of `0100` means what it says.
+
+    So is a value left empty, which is then refused: lifting a limit takes a written `null`.
+    """
 
 
 _Loader.yaml_implicit_resolvers = {
     first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
     for first, resolvers in _Loader.yaml_implicit_resolvers.items()
+    if first
 }
 
 
@@ -115,7 +119,7 @@ def parse(content: bytes) -> dict[str, Allowance]:
     except yaml.YAMLError as error:
         raise ValueError(f"it is not valid YAML ({' '.join(str(error).split())})") from None
     # An empty file may be one that an editor is just writing, and taking it would lift every limit.
-    if not isinstance(entries, dict) or not all(isinstance(entry, dict | None) for entry in entries.values()):
+    if not isinstance(entries, dict) or not all(isinstance(entry, dict) or not entry for entry in entries.values()):
         raise ValueError("it must give each tenant's limits, as in `my-team: {pagesPerMinute: 600}`, or hold just {}")
     for name in entries:
         if name != EVERYONE and not re.fullmatch(NAME, str(name)):

@@ -57,10 +57,7 @@ async def read(
     spool.ask_for_enough(body, body.format)
     with responses.while_connected(request):
         document, name = await _open(body, tenant, inbox, services)
-    services.throttle.check_rate(tenant, len(document.indices))
-    services.throttle.count(tenant, len(document.indices))
-    cleanup.callback(lambda: services.throttle.count(tenant, -document.backlog.unfinished))
-    pages = await cleanup.enter_async_context(services.pipeline.read(document))
+    pages = await cleanup.enter_async_context(admission.read_within_rate(document, services))
     if body.stream:
         return responses.EventStream(_events(document, pages))
 

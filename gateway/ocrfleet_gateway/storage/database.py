@@ -32,6 +32,8 @@ _RETRY_SECONDS = 5
 _SQLITE_BUSY_SECONDS = 30
 # Every transaction is small. This is for a server that keeps its connections open and does nothing.
 _FROZEN_SECONDS = 60
+# InternalError is what a PostgreSQL that has become a read-only standby raises.
+_OUTAGES = (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.InternalError, sql.exc.TimeoutError)
 # A server that has vanished is noticed in seconds, not after TCP's quarter of an hour.
 _POSTGRES_DEFAULTS = {
     "application_name": "ocrfleet",
@@ -133,7 +135,7 @@ class Database:
     def _outages(self) -> Iterator[None]:
         try:
             yield
-        except (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.TimeoutError) as error:
+        except _OUTAGES as error:
             # The server may come back empty, or restored from an earlier release's backup.
             self._prepared = False
             raise self._unavailable(error) from None

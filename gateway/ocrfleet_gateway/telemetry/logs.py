@@ -32,7 +32,7 @@ def note(**facts: str | int) -> None:
 
 def set_up(level: str) -> None:
     # Below warnings, libraries log bodies, statements and URLs.
-    handler = telemetry.log_as_json("error" if level == "error" else "warning")
+    handler = telemetry.log_as_json(max(level.upper(), "WARNING", key=logging.getLevelName))
     handler.addFilter(_add_request)
     handler.addFilter(_drop_error_messages)
     if sys.stderr.isatty():

@@ -7,13 +7,14 @@ from tests.support.programs import Gateway
 from tests.support.scripted_engine import Answer, ScriptedEngine
 
 TENANTS = """
+unlucky: {pagesPerMinute: 1}
 metered: {pagesPerMinute: 3}
 single: {concurrentRequests: 1}
 cramped: {storageMB: 0.01}
 thrifty: {policies: [fast]}
 misspelt: {pagesPerMinute: 1}
 """
-NAMES = ("ours", "theirs", "sdk", "fuzz", "docs", "metered", "single", "cramped", "thrifty", "changing")
+NAMES = ("ours", "theirs", "sdk", "fuzz", "docs", "metered", "unlucky", "single", "cramped", "thrifty", "changing")
 
 
 @pytest.fixture(scope="session")

@@ -45,6 +45,7 @@ def test_a_prefix_is_a_folder_and_not_the_start_of_a_name(file):
         ("a: {pagesPerMinute: 1,000}", "a.000: unknown field"),
         ("a: {pagesPerMinute: 1.000}", "a.pagesPerMinute"),
         ("a: {storageMB: 5GB}", "valid number"),
+        ("a:\n  storageMB:\n", "valid number"),
         ("a: {policies: []}", "at least 1"),
         ("a: {prefixes: [s3://b/*]}", "no wildcard"),
         ("a: {}\na: {}", "a appears twice"),

@@ -61,6 +61,14 @@ def test_past_its_page_rate_a_tenant_is_told_how_long_to_wait(gateway):
     assert read(gateway, PAGE, "ours").status_code == 200
 
 
+def test_pages_that_no_engine_read_do_not_count_against_the_rate(gateway, engine):
+    engine.script = lambda _: Answer(status=500)
+    assert read(gateway, PAGE, "unlucky").status_code == 503
+    engine.script = lambda _: Answer()
+    eventually(lambda: read(gateway, PAGE, "unlucky").status_code == 200, seconds=30)
+    assert status_before_the_body(gateway, "/v1/ocr", as_tenant("unlucky")) == 429
+
+
 def test_a_tenant_at_its_concurrency_is_refused_and_others_are_not(gateway, engine):
     gate = threading.Event()
     engine.script = lambda _: Answer(gate=gate)

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import random
 import tracemalloc
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sql
-from alembic import autogenerate, migration
+from alembic import autogenerate, command, config, migration
 
 from ocrfleet_gateway import cache, errors
 from ocrfleet_gateway.jobs import tables as job_tables  # noqa: F401 (they join the metadata)
@@ -77,6 +78,20 @@ async def test_an_older_release_runs_on_a_database_that_a_later_one_has_migrated
     later = sql.text(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
     await storage.database.write(lambda connection: connection.execute(later))
     assert await replica().files.get("ours", file.id) == file
+
+
+async def test_a_file_stored_by_the_first_release_still_opens(storage):
+    first_release = config.Config()
+    first_release.set_main_option("script_location", "ocrfleet_gateway.storage:migrations")
+    if storage.database.is_sqlite:
+        Path(storage.database.url.database).parent.mkdir()
+    with sql.create_engine(storage.database.url, poolclass=sql.NullPool).begin() as connection:
+        first_release.attributes["connection"] = connection
+        command.upgrade(first_release, "0001")
+        file = "INSERT INTO files VALUES ('id', 'ours', 'a.pdf', 'ocr', NULL, 4, :data, TRUE, 0, 9999999999)"
+        for statement in (file, "INSERT INTO file_chunks VALUES ('id', 0, :data)"):
+            connection.execute(sql.text(statement), {"data": b"%PDF"})
+    assert await content_of(storage, await storage.files.get("ours", "id")) == b"%PDF"
 
 
 async def test_what_one_replica_stores_another_reads_back(replica, put):
