@@ -62,7 +62,10 @@ def check(data):
         assert page.markdown.startswith(word.text, word.start_index)
 
     assert all(0 < len(chunk.text) <= CHUNK_SIZE for chunk in chunks.chunks(response, CHUNK_SIZE, "fuzz"))
-    assert not lxml.html.fromstring(f"<div>{''.join(markup.render_page(page))}</div>".encode()).xpath(ACTIVE)
+    shown = lxml.html.fromstring(f"<div>{''.join(markup.render_page(page))}</div>")
+    assert not shown.xpath(ACTIVE)
+    if not shown.xpath("//math"):  # Which sets each character apart.
+        assert witnesses(shown.text_content()) == witnesses(written)
     for exporter in (tables, text):
         exporter.write(response, io.BytesIO(), options=formats.ExportOptions(), name="fuzz")
 

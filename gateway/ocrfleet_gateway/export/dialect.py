@@ -10,7 +10,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
-from ocrfleet_gateway.grounding import cells
+from ocrfleet_gateway.grounding import cells, code
 
 SYNTAX = re.compile(r"[\\`*_<>&$~\[\0]")
 """A line without these is its own text and its own HTML, and need not be parsed."""
@@ -66,9 +66,11 @@ def _tag(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _inline(state: StateCore) -> None:
+def _contents(state: StateCore) -> None:
     for token in state.tokens:
-        if token.type == "inline":
+        if token.type == "fence" and not code.is_language(token.info.strip()):
+            token.info, token.content = "", f"{token.info}\n{token.content}"
+        elif token.type == "inline":
             token.children = []
             for part in _SLICE.findall(token.content):
                 token.children += state.md.inline.parse(part, state.md, state.env, [])
@@ -78,7 +80,7 @@ def parser() -> MarkdownIt:
     """Besides CommonMark's tokens it gives `maths` (`markup` is its dollars) and `tag` (`markup` is "/" to close)."""
     markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False, "maxNesting": 20})
     markdown.enable("strikethrough").disable(["link", "autolink", "reference", "code"])
-    markdown.core.ruler.at("inline", _inline)
+    markdown.core.ruler.at("inline", _contents)
     markdown.inline.ruler.before("escape", "maths", _maths)
     markdown.inline.ruler.before("escape", "tag", _tag)
     markdown.block.ruler.before("fence", "display_maths", _display_maths, {"alt": ["paragraph"]})

@@ -13,7 +13,7 @@ try:
     from docling_core.types import doc
 except ModuleNotFoundError:
     raise errors.InvalidRequestError(
-        "The docling format needs a package that is not installed; run `pip install 'ocrfleet[docling]'`.",
+        "The docling format needs docling-core; run `pip install '.[docling]'` in the ocrfleet source folder.",
         code="format_unavailable",
         param="format",
     ) from None

@@ -107,7 +107,7 @@ class Assembler:
 
     def _table(self, table: tables.Table, chain: list[_Draft], page: result.Page) -> str:
         wanted = self._options.table_format
-        if wanted is None:
+        if wanted is None or self._extracted_to(chain[0].segment):
             return table_writer.inline(table)
         if wanted == "html":
             content = table_writer.inline(table) if table.is_html else table_writer.to_html(table.grid)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 # Bounding a fence's length bounds the searches for a closing fence that fail, and so keeps the scan linear.
 _FENCE = r"(?P<fence>`{3,12}(?=[^`\n]*+$)|~{3,12}(?!~))(?P<info>[^\n]*+)"
 OPENING_FENCE = re.compile(rf"^[ \t]*+{_FENCE}", re.MULTILINE)
+_LANGUAGE = re.compile(r"[\w+#.-]{0,20}")
 _INLINE = re.compile(r"(?<![`\\])(`{1,3})(?!`)[^`\n]{1,500}+\1(?!`)")
 
 
@@ -56,12 +57,19 @@ def mask(text: str) -> str:
     return mask_inline("".join([*pieces, text[position:]]))
 
 
+def is_language(info: str) -> bool:
+    """What else follows an opening fence is the first line of the code, and Markdown would hide it."""
+    return _LANGUAGE.fullmatch(info) is not None
+
+
 def unfence(text: str) -> tuple[str, str]:
     """The language and the source of a code block, which may have both its fences, one or none."""
     language, fence = "", "```"
     opening = OPENING_FENCE.match(text)
     if opening:
-        language, fence, text = opening["info"].strip(), opening["fence"], text[opening.end() + 1 :]
+        info, fence = opening["info"].strip(), opening["fence"]
+        language = info if is_language(info) else ""
+        text = text[opening.end() + 1 :] if language == info else text[opening.start("info") :]
     body, _, last = text.rpartition("\n")
     closes = last.strip().startswith(fence) and not last.strip().strip(fence[0])
     if closes and (opening or not OPENING_FENCE.search(body)):
@@ -72,4 +80,4 @@ def unfence(text: str) -> tuple[str, str]:
 def fence(source: str, language: str = "") -> str:
     longest = max(map(len, re.findall(r"`{3,}", source)), default=2)
     ticks = "`" * (longest + 1)
-    return f"{ticks}{language.replace('`', '')}\n{source}\n{ticks}"
+    return f"{ticks}{language}\n{source}\n{ticks}"

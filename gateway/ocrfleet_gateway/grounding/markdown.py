@@ -87,8 +87,8 @@ def _heading(kind: Kind, texts: Sequence[str]) -> str:
 
 def _code(texts: Sequence[str]) -> str:
     first = next(code.fenced(texts[0]), None)
-    if len(texts) == 1 and first and first.closed and first.start == 0:
-        return _closed(texts[0])
+    if len(texts) == 1 and first and first.closed and first.start == 0 and first.end < len(texts[0]):
+        return _closed(texts[0])  # The block has more after its fenced part.
     parts = [code.unfence(text) for text in texts]
     return code.fence("\n".join(source for _, source in parts), language=parts[0][0])
 

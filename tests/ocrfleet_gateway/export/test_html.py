@@ -49,6 +49,7 @@ def tree(fragment):
         ("text: $5 or $6, \\$7", "<p>$5 or $6, $7</p>"),
         ("text: List<String> and 10<sup>3</sup>", "<p>List&lt;String&gt; and 10<sup>3</sup></p>"),
         ("text: [1](see also)", "<p>[1](see also)</p>"),
+        ("text: ```x = 1\ny\n```", "<pre><code>x = 1\ny\n</code></pre>"),
         ("code: a < b", "<pre><code>a &lt; b\n</code></pre>"),
         (r"formula: \frac{", r'<p><code class="latex">\frac{</code></p>'),
         (r"text: $\nosuch{x}$", r'<p><code class="latex">\nosuch{x}</code></p>'),

@@ -61,6 +61,7 @@ def test_a_table_is_joined_to_its_continuation_if_their_columns_agree():
         ("section: ### Deep", "### Deep"),
         ("code: a = '```'", "````\na = '```'\n````"),
         ("code: ```c\nx;", "```c\nx;\n```"),
+        ("code: ```x = f(1)\ny = 2\n```", "```\nx = f(1)\ny = 2\n```"),
         ("text: See\n```\nx", "See\n```\nx\n```"),
         ("formula: E = mc^2", "$$\nE = mc^2\n$$"),
         (r"formula: \[ x \]", "$$\nx\n$$"),
@@ -113,6 +114,11 @@ def test_tables_move_out_on_request_with_ids_that_count_across_the_document(tabl
     assert all(f"[{table.id}]({table.id})" in second.markdown for table in second.tables)
     assert all(table.content.startswith(start) and table.format == table_format for table in second.tables)
     assert "Tonnes" not in second.markdown
+
+
+def test_a_table_in_an_extracted_margin_goes_with_the_margin():
+    result = page(marked(f"header: {SMALL_TABLE}"), extract_header=True, table_format="markdown")
+    assert (result.header, result.tables) == (SMALL_TABLE, [])
 
 
 def test_the_picture_limit_counts_across_the_document_and_skips_small_ones():
