@@ -1,7 +1,7 @@
 """A real S3 server on loopback: SeaweedFS, with its telemetry off.
 
     with S3() as server:
-        bucket = server.new_bucket()        # an obstore store
+        folder = server.folder_in_bucket("in")        # an obstore store
         Gateway(env=server.environment)
 
 `python -m tests.support.s3` installs it under .cache/ if the machine has none.
@@ -14,7 +14,6 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import uuid
 from pathlib import Path
 
 from obstore import exceptions, store
@@ -22,6 +21,7 @@ from obstore import exceptions, store
 from tests.support.programs import eventually
 
 _INSTALLED = Path(__file__).parents[2] / ".cache" / "seaweedfs"
+_BUCKET = "tests"
 _KEY, _SECRET = "a-key-for-tests", "a-secret-for-tests"
 _READ_ONLY_KEY = "a-read-only-key-for-tests"
 
@@ -37,6 +37,8 @@ def program():
 
 
 class S3:
+    bucket_url = f"s3://{_BUCKET}"
+
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="s3-", dir="/tmp"))
         identities = [
@@ -61,8 +63,7 @@ class S3:
         options = (
             "server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=127.0.0.1 -s3.config=identities.json "
             "-s3.port.iceberg=0 -s3.localSocket=s3.sock -filer.localSocket=filer.sock -master.telemetry=false "
-            "-master.volumeSizeLimitMB=256 -volume.max=200 -volume.minFreeSpace=0 -master.raftHashicorp "
-            "-master.electionTimeout=1s"
+            "-master.volumeSizeLimitMB=256 -volume.max=200 -volume.minFreeSpace=0 -master.electionTimeout=1s"
         )
         ports = [f"-{name}={port}" for name, port in self._ports.items()]
         with (self.folder / "log").open("ab") as log:
@@ -77,13 +78,14 @@ class S3:
     def stop(self):
         self.process.kill()
         self.process.wait()
+        for name, port in self._ports.items():
+            Path(f"/tmp/seaweedfs-{name.partition('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)
 
     @property
     def environment(self):
         """With keys given, no client goes looking for credentials elsewhere."""
         return {
             "AWS_ENDPOINT_URL": self.url,
-            "AWS_ALLOW_HTTP": "true",
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": _KEY,
             "AWS_SECRET_ACCESS_KEY": _SECRET,
@@ -93,15 +95,11 @@ class S3:
     def read_only_environment(self):
         return self.environment | {"AWS_ACCESS_KEY_ID": _READ_ONLY_KEY}
 
-    def new_bucket(self):
-        """SeaweedFS makes a bucket when an administrator first writes to it."""
-        bucket = self._store(f"test-{uuid.uuid4().hex[:12]}")
-        bucket.put(".keep", b"")
-        return bucket
-
-    def _store(self, name):
+    def folder_in_bucket(self, name):
+        """SeaweedFS makes the bucket when an administrator first writes to it, which `start` does."""
         return store.S3Store(
-            name,
+            _BUCKET,
+            prefix=name,
             endpoint=self.url,
             region="us-east-1",
             access_key_id=_KEY,
@@ -113,7 +111,7 @@ class S3:
     def _answers(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
         try:
-            self._store("probe").put("probe", b"probe")
+            self.folder_in_bucket("probe").put("probe", b"probe")
         except (exceptions.BaseError, OSError):
             return False
         return True

@@ -3,13 +3,13 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, BinaryIO, cast
+from typing import Annotated, Any
 
 import fastapi
 import pydantic
 import sqlalchemy as sql
 
-from ocrfleet_gateway import errors, spool
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.api import admission, jobs_submission, openapi, responses
 from ocrfleet_gateway.api.access import Tenant
 from ocrfleet_gateway.api.inbox import Incoming
@@ -99,12 +99,12 @@ async def job_result(
         raise errors.NotFoundError(f"The job has no document {index}; they count from 0.", code="document_not_found")
     results.check_available(terms, document, kind)
     name = PurePosixPath(document.name).name
-    out = cast(BinaryIO, cleanup.enter_context(tempfile.SpooledTemporaryFile(spool.IN_MEMORY_BYTES)))
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ocrfleet-")))
+    out, path = cleanup.enter_context((folder / "result").open("w+b")), folder / "source"
     if terms.destination:
         async for chunk in await results.delivered(terms, document, kind):
             out.write(chunk)
         return responses.exported(out, kind, name)
-    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ocrfleet-")), "source")
     if kind.needs_source and (await copies.download(services, terms, document, path)).version != document.version:
         raise errors.ConflictError("The document has changed since it was read; read it again.", code="source_changed")
     async with results.spooled(database, terms, document) as collected:

@@ -124,7 +124,9 @@ class Folder:
 def _store(root: str) -> store.ObjectStore:
     if root == "file://":
         return store.LocalStore("/")
-    return store.from_url(root, client_options={"timeout": _TRANSFER_TIME}, retry_config={"max_retries": _RETRIES})
+    # Only the administrator can name an endpoint, so one in plain HTTP is meant.
+    client: store.ClientConfig = {"timeout": _TRANSFER_TIME, "allow_http": True}
+    return store.from_url(root, client_options=client, retry_config={"max_retries": _RETRIES})
 
 
 def _object(name: str, meta: "ObjectMeta") -> Object:

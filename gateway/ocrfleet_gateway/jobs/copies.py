@@ -43,7 +43,9 @@ class Copy:
     needed_again: bool = False
     users: int = 0
     used_at: float = 0
-    lock: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
+    filling: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
+    ending: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
+    """Ranges that finish together would each find the document whole, and each write its results."""
 
 
 class Copies:
@@ -73,7 +75,7 @@ class Copies:
                 self._copies.pop((job, number)).path.unlink(missing_ok=True)
 
     async def fill(self, copy: Copy, job: Job, document: Row) -> File:
-        async with copy.lock:
+        async with copy.filling:
             copy.file = copy.file or await download(self._process, job.terms, document, copy.path)
             return copy.file
 

@@ -71,6 +71,13 @@ def hindrance(job: Job, route: Route | errors.OcrError, load: pacing.Load | None
     return job.setback or (f"Waiting for an engine of {route.model.name}." if cold else None)
 
 
+def pages_left_by_tenant(active: Iterable[Job]) -> dict[str, int]:
+    left: collections.Counter[str] = collections.Counter()
+    for job in active:
+        left[job.terms.tenant] += progress.pages_left(job.row)
+    return left
+
+
 def backlog(
     fleet: Fleet, routes: Mapping[Job, Route | errors.OcrError], in_pipelines: Mapping[str, int]
 ) -> dict[str, tuple[int, float]]:

@@ -34,12 +34,14 @@ class SupersededError(Exception):
 class Batch:
     """One transaction, and what it adds to the job's counters."""
 
-    def __init__(self, connection: sql.Connection, job_id: str, round_number: int) -> None:
-        self.connection, self.job_id, self.round = connection, job_id, round_number
+    def __init__(self, connection: sql.Connection, tenant: str, job_id: str, round_number: int) -> None:
+        self.connection, self.tenant, self.job_id, self.round = connection, tenant, job_id, round_number
         self.counts: dict[str, float] = collections.defaultdict(int)
         self.stored_bytes = 0
         self.columns: dict[str, Any] = {}
         """To be set in the job's row."""
+        self.documents_left: set[int] = set()
+        """Seen in this transaction not to have ended."""
 
 
 class Ledger:
@@ -93,7 +95,7 @@ class Ledger:
                 done.set_exception(failure) if failure else done.set_result(answers[place])
 
     def _commit(self, connection: sql.Connection, changes: list[Callable[[Batch], T]], limit: int | None) -> list[T]:
-        batch = Batch(connection, self._job_id, self._round)
+        batch = Batch(connection, self._terms.tenant, self._job_id, self._round)
         answers = [change(batch) for change in changes]
         values = {name: jobs.c[name] + count for name, count in batch.counts.items()} | batch.columns
         counted = jobs.update().where(self._is_current).values(values or {"round": self._round}).returning(jobs)

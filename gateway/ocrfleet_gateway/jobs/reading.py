@@ -1,6 +1,7 @@
 """One task's share of a document: fetch it, read a range of its pages, keep each, and end it if they were the last."""
 
 import asyncio
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable
@@ -54,7 +55,8 @@ class Reading:
         if unread := dict.fromkeys(index for index in indices if index not in stored):
             await self._read_all(unread)
         self._turn.pages = 1
-        await attempt(self._end_if_whole)
+        async with self._copy.ending:
+            await attempt(self._end_if_whole)
 
     async def _open(self) -> list[int] | None:
         """The first range, or None if there is nothing to read."""
@@ -89,8 +91,13 @@ class Reading:
     async def _keep(self, file: copies.File) -> None:
         """By the time that another worker wants a range, the URL may have expired or may give other bytes."""
         tenant, store = self._job.terms.tenant, self._tools.process.storage.files
-        kept = await store.put(tenant, file.path, name="document", seconds=_UNHELD_SECONDS, listed=False)
-        await self._job.ledger.write(changes.copied_in, self._number, tenant, kept.id)
+        limit = self._tools.process.tenants.allowance(tenant).storage_bytes
+        # With no room for a copy, each worker fetches the URL.
+        with contextlib.suppress(errors.TooLargeError, errors.OverloadedError):
+            kept = await store.put(
+                tenant, file.path, name="document", seconds=_UNHELD_SECONDS, limit=limit, listed=False
+            )
+            await self._job.ledger.write(changes.copied_in, self._number, kept.id)
 
     async def _accept(self, file: copies.File, pages: list[int] | str | None) -> Document:
         options = self._job.terms.options.model_copy(update={"pages": pages, "priority": "batch"})

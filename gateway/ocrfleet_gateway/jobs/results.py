@@ -97,6 +97,7 @@ async def lines(
         unfinished, batch = await database.read(_next_documents, terms.tenant, job_id, query._replace(after=after))
         for document in batch:
             if unfinished and document.state == "left":
+                after = document.number - 1
                 break
             async for piece in _line(database, terms, document, query.with_pages):
                 yield piece

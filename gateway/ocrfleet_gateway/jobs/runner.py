@@ -28,7 +28,8 @@ class Runner:
         assert work
         job.work.add(work)
         try:
-            await self._run(job, given)
+            async with self._apart_if_suspect(given):
+                await self._run(job, given)
         except ledger.SupersededError:
             pass
         except asyncio.CancelledError:
@@ -66,14 +67,14 @@ class Runner:
         database = self._tools.process.storage.database
         pages = len(given.pages) if given.pages else pacing.document_pages(progress.pages_per_document(job.row))
         with self._tools.copies.using(job, number) as copy:
-            async with self._apart_if_suspect(given), self._gate.turn(job, pages) as turn:
+            async with self._gate.turn(job, pages) as turn:
                 document = await ledger.patiently(lambda: database.read(changes.load, job.id, number))
                 if document and document.state == "left":
                     await Reading(self._tools, job, document, copy, turn).run(given.pages)
 
     @contextlib.asynccontextmanager
     async def _apart_if_suspect(self, given: Task) -> AsyncIterator[None]:
-        if given.crashes < task.SUSPECT_CRASHES:
+        if not task.SUSPECT_CRASHES <= given.crashes < task.MOST_CRASHES:
             yield
             return
         async with self._one_suspect:

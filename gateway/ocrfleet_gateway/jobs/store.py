@@ -177,6 +177,11 @@ def cancel(connection: sql.Connection, job: Row) -> None:
 def retry(connection: sql.Connection, job: Row) -> None:
     """Read the documents that failed or were never reached. Their pages that were read stay."""
     _require(job, ("paused", "partial", "failed", "cancelled"), "only a job that stopped short can be retried")
+    if job.listed and job.documents_total and job.documents_done == job.documents_total:
+        raise errors.ConflictError(
+            "Every document has its result; to read those with failed pages again, submit the job again.",
+            code="nothing_to_retry",
+        )
     failed = (documents.c.job_id == job.id) & (documents.c.state == "failed")
     holes = pages.c.failed & (pages.c.job_id == job.id)
     holes &= pages.c.document.in_(sql.select(documents.c.number).where(failed))
@@ -185,6 +190,7 @@ def retry(connection: sql.Connection, job: Row) -> None:
     again = connection.scalar(sql.select(sql.func.sum(documents.c.pages_failed)).where(failed)) or 0
     connection.execute(documents.update().where(failed).values(state="left", error=None, pages_failed=0))
     _set(connection, job, documents_failed=0, documents_refused=0, pages_failed=job.pages_failed - int(again))
+    _set(connection, job, listed=job.listed and job.documents_total > 0)
     _start_round(connection, job)
 
 

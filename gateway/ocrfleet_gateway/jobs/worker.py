@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
 
 import sqlalchemy as sql
+from opentelemetry import metrics
 
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.jobs import copies, feeding, ledger, pacing, store
@@ -25,6 +26,7 @@ from ocrfleet_gateway.jobs.runner import Runner
 from ocrfleet_gateway.jobs.task import Task
 from ocrfleet_gateway.process import Process
 from ocrfleet_gateway.settings import ServiceSettings
+from ocrfleet_gateway.telemetry import instruments
 
 if TYPE_CHECKING:
     from ocrfleet_gateway.jobs.workflows import Workflows
@@ -66,6 +68,12 @@ class Worker:
         self._runner = Runner(tools, self._jobs, self._gate, self._roster)
         self._workflows: Workflows | None = None
         self._started = False
+        self._pages_left: dict[str, int] = {}
+        instruments.meter.create_observable_gauge(
+            "ocrfleet.job.pages_left",
+            [lambda _: [metrics.Observation(left, {"tenant": name}) for name, left in self._pages_left.items()]],
+            description="Estimated pages left in active jobs. Every worker reports the same.",
+        )
         # Calls to DBOS block, and must not use up the threads that requests need.
         self._thread = concurrent.futures.ThreadPoolExecutor(1, "workflows")
         self.chores: list[tuple[Callable[[], Awaitable[None]], float]] = [
@@ -109,6 +117,7 @@ class Worker:
         before, self._fleet.backlog = self._fleet.backlog, feeding.backlog(self._fleet, routes, in_pipelines)
         if self._fleet.backlog.keys() - before.keys():
             self._fleet.demand_rose.set()
+        self._pages_left = feeding.pages_left_by_tenant(routes)
         for job, route in routes.items():
             if job.row.status == "running" and (waiting := feeding.hindrance(job, route, loads.get(job))) != job.told:
                 job.told = waiting

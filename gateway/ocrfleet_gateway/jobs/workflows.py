@@ -24,6 +24,7 @@ _DOCUMENTS, _RANGES = "documents", "ranges"
 # For each lane of a worker: about 1,024 pages either way, which fill eight engines. More would be hoarding.
 _ROOM = {_DOCUMENTS: 1024, _RANGES: 64}
 _CONNECTIONS = 4
+_IDLE_TRANSACTION_SECONDS = 20
 _AT_ONCE = 1000
 
 
@@ -46,6 +47,8 @@ class Workflows:
                 "executor_id": worker_id,
                 "system_database_url": url,
                 "sys_db_pool_size": _CONNECTIONS,
+                # A worker that freezes inside a transaction must not keep its locks.
+                "sys_db_idle_transaction_timeout_sec": _IDLE_TRANSACTION_SECONDS,
                 "max_executor_threads": _CONNECTIONS,
                 "serializer": serializer,
                 "use_listen_notify": False,
@@ -76,6 +79,8 @@ class Workflows:
 
     def stop(self) -> None:
         """Unfinished tasks stay this worker's until `hand_over`."""
+        # It would warn of each one.
+        logging.getLogger("dbos").setLevel(logging.ERROR)
         dbos.DBOS.destroy(destroy_registry=True)
         self._client.destroy()
 

@@ -1,7 +1,5 @@
 """One `ocrfleet serve` on SQLite for most of these tests, with a folder on disk as its bucket."""
 
-import functools
-import http.server
 import itertools
 import json
 import threading
@@ -9,6 +7,7 @@ import types
 
 import pytest
 
+from tests.support import service
 from tests.support.jobs import Jobs
 from tests.support.programs import Gateway
 from tests.support.scripted_engine import Answer, ScriptedEngine
@@ -17,32 +16,22 @@ SLOTS = 40
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    requested = []
-
-    class Files(http.server.SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            requested.append(self.path)
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Files, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield types.SimpleNamespace(folder=folder, host=f"127.0.0.1:{server.server_port}", requested=requested)
-        server.shutdown()
+def site():
+    with service.Site() as server:
+        yield server
 
 
 @pytest.fixture(scope="package")
 def served(tmp_path_factory, site):
     buckets, settings = tmp_path_factory.mktemp("buckets"), tmp_path_factory.mktemp("settings")
-    (settings / "keys").write_text("".join(f"{name}:key-of-{name}-0123456789\n" for name in ("one", "two", "small")))
-    tenants = {
-        "one": {"prefixes": [f"file://{buckets}/"]},
-        "small": {"storageMB": 0.02, "prefixes": [f"file://{buckets}"]},
-    }
+    keys, allowed = service.keys_file(settings, "one", "two", "small"), [f"file://{buckets}", "s3://scripted"]
+    tenants = {"one": {"prefixes": allowed}, "small": {"storageMB": 0.02, "prefixes": allowed}}
     (settings / "tenants").write_text(json.dumps(tenants))
+    arguments = ["--api-keys", keys, "--tenants", settings / "tenants", "--fetch-hosts", site.host]
+    env = {"AWS_ENDPOINT_URL": site.url, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
     with ScriptedEngine() as engine:
-        arguments = ["--api-keys", settings / "keys", "--tenants", settings / "tenants", "--fetch-hosts", site.host]
-        with Gateway("--backend", engine.url, "--max-in-flight", SLOTS, *arguments) as gateway:
+        arguments += ["--backend", engine.url, "--max-in-flight", SLOTS, "--internal-port", 0]
+        with Gateway(*arguments, env=env) as gateway:
             yield types.SimpleNamespace(gateway=gateway, engine=engine, buckets=buckets, sheets=itertools.count(1))
 
 
@@ -70,7 +59,7 @@ def held(engine):
 
 @pytest.fixture
 def as_tenant(gateway):
-    return lambda name: Jobs(gateway, f"key-of-{name}-0123456789")
+    return lambda name: Jobs(gateway, service.key_of(name))
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
 import json
+import threading
 
 from tests.support import marked
 from tests.support.jobs import named, texts, texts_of
+from tests.support.programs import eventually
+from tests.support.scripted_engine import Answer
 from tests.support.traces import rows_of
 
 
@@ -77,3 +80,47 @@ def test_a_job_too_large_for_the_quota_must_name_a_destination(as_tenant, engine
     assert small.run(source=f"{bucket.url}/long", destination=f"{bucket.url}/out")[0]["status"] == "succeeded"
     small.call("DELETE", f"/{status['id']}")
     assert small.run(marked.pdf(sheets(2)))[0]["status"] == "succeeded"
+
+
+def listing(*keys):
+    """As S3 writes it."""
+    fields = "<Size>9</Size><LastModified>2026-01-01T00:00:00Z</LastModified><ETag>1</ETag>"
+    objects = "".join(f"<Contents><Key>{key}</Key>{fields}</Contents>" for key in keys)
+    return f"<ListBucketResult>{objects}</ListBucketResult>".encode()
+
+
+def test_a_long_document_is_downloaded_once_and_a_store_that_falters_is_waited_for(jobs, site, sheets):
+    data, asked = marked.pdf([None] * 33 + (numbers := sheets(1))), []
+
+    def falter_then_answer(request):
+        asked.append(request)
+        headers = {"ETag": "1", "Last_Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
+        request.answer(503) if len(asked) <= 3 else request.answer(200, data, **headers)
+
+    site.pages |= {"/scripted": listing("long/a.pdf"), "/scripted/long/a.pdf": falter_then_answer}
+    _, (line,) = jobs.run(source="s3://scripted/long")
+    assert texts(line["result"]) == [""] * 33 + texts_of(numbers)
+    assert len(asked) == 4
+
+
+def test_a_key_that_would_leave_the_prefix_is_named_and_never_touched(jobs, site, bucket):
+    site.pages["/scripted"] = listing("odd/../x.pdf")
+    site.requests.clear()
+    status, _ = jobs.run(source="s3://scripted/odd", destination=f"{bucket.url}/out")
+    assert (status["status"], status["error"]["code"]) == ("failed", "invalid_key")
+    assert "odd/../x.pdf" in status["error"]["message"]
+    assert len(site.requests) == 1 and not bucket.names("")
+
+
+def test_pages_of_two_versions_of_a_document_are_never_mixed(jobs, engine, bucket, sheets):
+    old, new, gate = sheets(2), sheets(3), threading.Event()
+    engine.script = lambda call: Answer(gate=gate if call.number == old[1] else None)
+    bucket.put("a.pdf", marked.pdf(old))
+    job = jobs.submit(source=bucket.url)
+    jobs.until(job, lambda status: status["pages"]["done"] == 1 and engine.running)
+    jobs.steer(job, "pause")
+    eventually(lambda: not engine.running)
+    bucket.put("a.pdf", marked.pdf(new))
+    jobs.steer(job, "resume")
+    assert texts(jobs.results(job, follow=True)[0]["result"]) == texts_of(new)
+    assert jobs.status(job)["pages"] == {"total": 3, "done": 3, "failed": 0, "left": 0, "exact": True}

@@ -1,13 +1,13 @@
 import json
 
-from tests.support import marked
+from tests.support import marked, service
 from tests.support.jobs import texts, texts_of
 from tests.support.programs import ocrfleet
 
 
 def test_a_folder_is_submitted_watched_and_fetched(gateway, engine, sheets, tmp_path):
     def jobs(*arguments):
-        env = {"OCRFLEET_GATEWAY": gateway.url, "OCRFLEET_API_KEY": "key-of-one-0123456789"}
+        env = {"OCRFLEET_GATEWAY": gateway.url, "OCRFLEET_API_KEY": service.key_of("one")}
         return ocrfleet("jobs", *arguments, env=env, cwd=tmp_path)
 
     (tmp_path / "in/deep").mkdir(parents=True)

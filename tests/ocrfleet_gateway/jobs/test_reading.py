@@ -6,17 +6,17 @@ import pikepdf
 import pytest
 
 from ocrfleet_gateway.export.formats import Format
-from tests.support import marked
+from tests.support import marked, service
 from tests.support.jobs import named, texts, texts_of
 from tests.support.programs import eventually, inline
 from tests.support.scripted_engine import Answer, perfect
 
-KEY = "key-of-one-0123456789"
+KEY = service.key_of("one")
 
 
 def test_inline_uploaded_and_fetched_documents_come_back_whole_and_in_order(jobs, gateway, engine, site, sheets):
     short, uploaded, long = sheets(2), sheets(1), sheets(20)
-    (site.folder / "long.pdf").write_bytes(marked.pdf(long))
+    site.pages["/long.pdf"] = marked.pdf(long)
     authorised = {"Authorization": f"Bearer {KEY}"}
     file = gateway.http.post("/v1/files", files={"file": ("up.pdf", marked.pdf(uploaded))}, headers=authorised).json()
 
@@ -31,7 +31,7 @@ def test_inline_uploaded_and_fetched_documents_come_back_whole_and_in_order(jobs
     assert [line["document"] for line in lines] == ["short.pdf", "up.pdf", "127.0.0.1/long.pdf"]
     assert [texts(line["result"]) for line in lines] == [texts_of(short), texts_of(uploaded), texts_of(long)]
     assert sorted(engine.numbers) == short + uploaded + long
-    assert site.requested.count("/long.pdf?signature=secret") == 1
+    assert [request.path for request in site.requests].count("/long.pdf?signature=secret") == 1
     status = jobs.status(job)
     assert status["status"] == "succeeded"
     assert status["pages"] == {"total": 23, "done": 23, "failed": 0, "left": 0, "exact": True}
@@ -79,6 +79,7 @@ def test_allow_partial_keeps_a_document_with_a_hole_and_the_job_says_so(jobs, en
     status, (line,) = jobs.run(marked.pdf([first, bad]), allow_partial=True)
     assert status["status"] == "partial"
     assert [page["status"] for page in line["result"]["pages"]] == ["ok", "failed"]
+    assert jobs.call("POST", f"/{status['id']}/retry").json()["code"] == "nothing_to_retry"
 
 
 def test_results_stream_and_pages_are_kept_while_an_earlier_page_is_stuck(jobs, engine, sheets):

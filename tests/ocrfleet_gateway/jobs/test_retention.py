@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import marked
+from tests.support import marked, service
 from tests.support.jobs import named, texts
 from tests.support.programs import eventually
 from tests.support.scripted_engine import Answer, perfect
@@ -25,7 +25,7 @@ def test_no_trace_of_a_job_is_left_in_a_table_a_file_or_the_cache(jobs, gateway,
     eventually(lambda: not files_holding(marker, gateway.folder))
 
     def is_read_again():
-        return not gateway.read(data, key="key-of-one-0123456789", **options).json()["pages"][0]["route"]["cached"]
+        return not gateway.read(data, key=service.key_of("one"), **options).json()["pages"][0]["route"]["cached"]
 
     engine.script = lambda call: Answer()
     eventually(is_read_again)

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tests.support import marked
+from tests.support import marked, service
 from tests.support.jobs import texts, texts_of
 from tests.support.programs import eventually, inline
 from tests.support.scripted_engine import Answer
@@ -15,6 +15,7 @@ def test_pausing_frees_the_engine_and_resuming_reads_only_what_is_left(jobs, eng
     engine.script = lambda call: Answer(gate=gate if call.number in numbers[1::2] else None)
     job = jobs.submit(marked.pdf(numbers), cache=False)
     jobs.until(job, lambda status: status["pages"]["done"] == 10 and engine.running == 10)
+    eventually(lambda: service.metric(jobs.gateway, "ocrfleet_job_pages_left", tenant="one") == 10)
 
     assert jobs.steer(job, "pause")["status"] == "paused"
     eventually(lambda: not engine.running)
