@@ -2,7 +2,9 @@
 
 import pytest
 
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.settings import StorageSettings
+from ocrfleet_gateway.storage import database, quota
 from tests.ocrfleet_gateway.storage.test_store import *  # noqa: F403
 from tests.support import marked, service
 from tests.support.postgres import Postgres
@@ -38,6 +40,17 @@ def pair(server, tmp_path_factory):
         yield first, second
         assert server.password not in first.log + second.log
         assert '"exc_info"' not in first.log + second.log
+
+
+async def test_a_process_that_freezes_in_a_transaction_does_not_hold_up_its_tenant_for_long(settings, monkeypatch):
+    with database.Database(settings) as frozen, database.Database(settings) as other:
+        await frozen.read(quota.used, "ours")
+        monkeypatch.setattr(database, "_ABANDONED_SECONDS", 2)
+        with pytest.raises(errors.UnavailableError), frozen.transaction() as connection:
+            quota.add(connection, "ours", 1)
+            monkeypatch.undo()
+            await other.write(quota.add, "ours", 10)
+        assert await frozen.read(quota.used, "ours") == 10
 
 
 def test_a_file_uploaded_through_one_gateway_is_read_through_the_other_and_deleted_from_both(pair):

@@ -32,7 +32,8 @@ _RETRY_SECONDS = 5
 _SQLITE_BUSY_SECONDS = 30
 # Every transaction is small. This is for a server that keeps its connections open and does nothing.
 _FROZEN_SECONDS = 60
-# InternalError is what a PostgreSQL that has become a read-only standby raises.
+_ABANDONED_SECONDS = 20
+# InternalError is PostgreSQL having become a read-only standby, or having ended an abandoned transaction.
 _OUTAGES = (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.InternalError, sql.exc.TimeoutError)
 # A server that has vanished is noticed in seconds, not after TCP's quarter of an hour.
 _POSTGRES_DEFAULTS = {
@@ -110,6 +111,9 @@ class Database:
             if self.is_sqlite:
                 # A transaction that reads first and asks for the lock later fails, where this one waits.
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+            elif writing:
+                # Otherwise a process that loses its node here keeps its locks for hours, and its tenant waits.
+                connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_ABANDONED_SECONDS}s'")
             yield connection
 
     def _prepare(self) -> None:
