@@ -12,7 +12,8 @@ from tests.support import programs
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".cache/vllm"
-START_SECONDS = 600
+PATIENCE_SECONDS = 600
+"""For the start, and for the first page, for which vLLM compiles code."""
 
 
 @pytest.fixture(scope="session")
@@ -28,10 +29,12 @@ def vllm_environment():
 
 @pytest.fixture(scope="module")
 def launched(vllm_environment):
-    gateway = programs.Gateway("--config", HERE / "small.yaml", "--launch", "small", env=vllm_environment)
-    patiently = functools.partial(programs.eventually, seconds=START_SECONDS)
+    options = ["--config", HERE / "small.yaml", "--launch", "small", "--idle-timeout", PATIENCE_SECONDS]
+    gateway = programs.Gateway(*options, env=vllm_environment)
+    patiently = functools.partial(programs.eventually, seconds=PATIENCE_SECONDS)
     with mock.patch.object(programs, "eventually", patiently), gateway:
         children = psutil.Process(gateway.process.pid).children(recursive=True)
+        gateway.http.timeout = PATIENCE_SECONDS
         yield gateway
     assert psutil.wait_procs(children, timeout=30)[1] == [], "vLLM outlived its gateway"
 
