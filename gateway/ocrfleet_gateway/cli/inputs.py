@@ -17,9 +17,9 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
 def find(paths: Sequence[Path], *, skip: Path | None = None) -> dict[Path, Path]:
     """Each file, with its place relative to the folder that holds them all. `skip` is a folder not to look into."""
-    for path in paths:
-        if not path.exists():
-            raise errors.NotFoundError(f"{path} does not exist; check the path.")
+    # Among several, a missing path fails alone when its turn comes, like any bad file.
+    if not any(path.exists() for path in paths):
+        raise errors.NotFoundError(f"{paths[0]} does not exist; check the path.")
     folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in paths]  # noqa: PTH100 (keeps links)
     root = os.path.commonpath(folders)
     places: dict[Path, Path] = {}
@@ -59,6 +59,9 @@ def result_names(places: dict[Path, Path], suffix: str) -> dict[Path, Path]:
 
 def _walk(folder: Path, skip: Path | None, above: set[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in above or (above and real == skip):
+        return
+    if not os.access(folder, os.R_OK | os.X_OK):
+        yield folder
         return
     for entry in sorted(folder.iterdir()):
         if not entry.name.startswith(".") and entry.name.casefold() not in _CLUTTER:

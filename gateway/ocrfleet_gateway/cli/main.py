@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs only when it runs, so that `--help` is quick."""
 
+import contextlib
 import os
+import resource
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -13,6 +15,8 @@ from ocrfleet_gateway.cli import calibrate, console, flags, jobs, worker
 from ocrfleet_gateway.cli.options import GatewaySettings, ReadFlags
 from ocrfleet_gateway.export.formats import ExportOptions, Format
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
+
+_OPEN_FILES = 65_536
 
 app = typer.Typer(
     help="Read PDFs and images with the LightOnOCR models.",
@@ -74,11 +78,13 @@ def read(
     spool.ask_for_enough(options, wanted)
     order, connection = reading.Order(options, wanted, export), readers.connect(fleet, limits, remote)
     if out:
-        engines = repr((fleet.backend, fleet.launch, fleet.config, remote.gateway))
-        if not console.run(reading.to_folder(connection, order, paths, out, engines)):
+        embedded = not (fleet.backend or fleet.launch or remote.gateway)
+        if not console.run(reading.to_folder(connection, order, paths, out, embedded=embedded)):
             raise typer.Exit(1)
     elif len(paths) > 1 or paths[0].is_dir():
         raise errors.InvalidRequestError("Several documents need a folder for their results; add --out DIR.")
+    elif wanted in (Format.PDF, Format.TABLES) and sys.stdout.isatty():
+        raise errors.InvalidRequestError(f"The {wanted} format is not text; add --out DIR, or redirect it to a file.")
     else:
         console.run(reading.to_stdout(connection, order, paths[0]))
 
@@ -88,7 +94,9 @@ def read(
 def plan(
     paths: Paths,
     *,
-    wanted: Annotated[Literal["table", "json"], typer.Option("--format", "-f", help="What to print.")] = "table",
+    wanted: Annotated[
+        Literal["table", "json"], typer.Option("--format", "-f", envvar="OCRFLEET_PLAN_FORMAT", help="What to print.")
+    ] = "table",
     asked: ReadFlags,
     fleet: FleetSettings,
     remote: GatewaySettings,
@@ -131,6 +139,10 @@ def engine(
 
 
 def main() -> None:
+    # Each page in flight is a socket, and many systems start a process with room for 1,024 or fewer.
+    with contextlib.suppress(ValueError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     try:
         app()
     except errors.OcrError as error:

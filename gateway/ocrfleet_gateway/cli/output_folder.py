@@ -10,6 +10,7 @@ from typing import BinaryIO, Literal
 import pydantic
 
 from ocrfleet_gateway import errors
+from ocrfleet_gateway.pages.source import cannot_open
 
 _LEDGER = ".ocrfleet-done.jsonl"
 
@@ -40,11 +41,15 @@ class OutputFolder:
         return path.is_relative_to(folder) and _digest(str(path.relative_to(folder))) in self._made_from
 
     def stamp(self, source: Path) -> str:
-        stat = source.stat()
+        try:
+            stat = source.stat()
+        except OSError as error:
+            raise cannot_open(error) from None
         return _digest(f"{source.name} {stat.st_size} {stat.st_mtime_ns} {self._options}")
 
-    def has(self, name: Path, stamp: str) -> bool:
-        return self._made_from.get(_digest(str(name))) == stamp and (self._folder / name).exists()
+    def is_current(self, source: Path, name: Path) -> bool:
+        both_exist = source.exists() and (self._folder / name).exists()
+        return both_exist and self._made_from.get(_digest(str(name))) == self.stamp(source)
 
     def check_spares(self, source: Path, name: Path) -> None:
         if (self._folder / name).exists() and (self._folder / name).samefile(source):
@@ -54,12 +59,14 @@ class OutputFolder:
     def write(self, name: Path, stamp: str | None) -> Iterator[BinaryIO]:
         """With no stamp, the next run reads the source again."""
         target = self._folder / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{uuid.uuid4().hex}.part")
+        draft = self._folder / f".{uuid.uuid4().hex}.part"
         try:
             with draft.open("w+b") as file:
                 yield file
+            target.parent.mkdir(parents=True, exist_ok=True)
             draft.replace(target)
+        except OSError as error:
+            raise errors.OcrError(f"Cannot write {target}: {error.strerror}.") from None
         finally:
             draft.unlink(missing_ok=True)
         with (self._folder / _LEDGER).open("a") as ledger:

@@ -50,63 +50,59 @@ async def to_stdout(connection: Connection, order: Order, path: Path) -> None:
         shutil.copyfileobj(out, sys.stdout.buffer)
 
 
-async def to_folder(connection: Connection, order: Order, paths: list[Path], out: Path, engines: str) -> bool:
-    """Returns whether every file was read. `engines` describes the fleet, since another gives other results."""
-    wanted = f"{order.options.model_dump_json(exclude={'allow_partial', 'cache', 'password', 'priority'})} {engines}"
+async def to_folder(connection: Connection, order: Order, paths: list[Path], out: Path, *, embedded: bool) -> bool:
+    """Returns whether every file was read. Results of the `embedded` engine do not count as done for a real one."""
     places = inputs.find(paths, skip=out)
-    folder = OutputFolder(out, f"{wanted} {order.format} {order.export.model_dump_json()}")
-    names = inputs.result_names(
-        {file: place for file, place in places.items() if not folder.wrote(file)}, order.format.suffix
-    )
-    to_do = [file for file, name in names.items() if not file.exists() or not folder.has(name, folder.stamp(file))]
-    read, failed = 0, 0
+    shaping = order.options.model_dump_json(exclude={"allow_partial", "cache", "password", "priority"})
+    folder = OutputFolder(out, f"{shaping} {order.format} {order.export.model_dump_json()} {embedded}")
+    sources = {file: place for file, place in places.items() if not folder.wrote(file)}
+    names = inputs.result_names(sources, order.format.suffix)
+    to_do = {file: name for file, name in names.items() if not folder.is_current(file, name)}
+    counts = {"read": 0, "already done": len(names) - len(to_do), "failed": 0, "not tried": len(to_do)}
     if to_do:
-        async with connection as reader, contextlib.aclosing(_read_all(reader, order, folder, names, to_do)) as ends:
-            async for file, error in ends:
-                read, failed = read + (error is None), failed + (error is not None)
-                if error:
-                    console.say(f"{file}: {error.message}", "red")
+        async with connection as reader, contextlib.aclosing(_read_all(reader, order, folder, to_do)) as ends:
+            async for error in ends:
+                counts["failed" if error else "read"] += 1
+                counts["not tried"] -= 1
                 if error and error.code in _NOTHING_WILL_WORK:
                     break
-    counts = {
-        "read": read,
-        "already done": len(names) - len(to_do),
-        "failed": failed,
-        "not tried": len(to_do) - read - failed,
-    }
     console.say(", ".join(f"{count} {what}" for what, count in counts.items() if count) + f". Results are in {out}.")
-    return read == len(to_do)
+    return counts["read"] == len(to_do)
 
 
 async def _read_all(
-    reader: Reader, order: Order, folder: OutputFolder, names: dict[Path, Path], files: list[Path]
-) -> AsyncGenerator[tuple[Path, errors.OcrError | None]]:
+    reader: Reader, order: Order, folder: OutputFolder, names: dict[Path, Path]
+) -> AsyncGenerator[errors.OcrError | None]:
     with console.progress_bar() as bar:
-        files_done, pages_done = bar.add_task("files", total=len(files)), bar.add_task("pages", total=None)
+        files_done, pages_done = bar.add_task("files", total=len(names)), bar.add_task("pages", total=None)
 
-        async def read_one(file: Path, _: window.StepAside) -> tuple[Path, errors.OcrError | None]:
+        async def read_one(file: Path, _: window.StepAside) -> errors.OcrError | None:
             try:
-                stamp = folder.stamp(file)
-                folder.check_spares(file, names[file])
-                async with _collect(reader, order, file, lambda _: bar.advance(pages_done)) as collected:
-                    if (error := collected.error) and not order.options.allow_partial:
-                        return file, _with_remedy(error, collected)
-                    with folder.write(names[file], None if error else stamp) as out:
-                        await _export(reader, order, file, collected, out)
-            except errors.OcrError as refusal:
-                return file, refusal
-            except OSError as fault:
-                return file, errors.OcrError(f"{fault.strerror}: {fault.filename or names[file]}.")
+                await _read_into(folder, names[file], reader, order, file, lambda _: bar.advance(pages_done))
+            except errors.OcrError as error:
+                console.say(f"{file}: {error.message}", "red")
+                return error
             finally:
                 bar.advance(files_done)
-            return file, None
+            return None
 
         at_once = min(reader.capacity, _MOST_DOCUMENTS_AT_ONCE)
-        async with contextlib.aclosing(
-            window.results(files, read_one, starting=at_once, ahead=len(files), as_finished=True)
-        ) as ends:
+        ends = window.results(list(names), read_one, starting=at_once, ahead=at_once, as_finished=True)
+        async with contextlib.aclosing(ends):
             async for end in ends:
                 yield end
+
+
+async def _read_into(
+    folder: OutputFolder, name: Path, reader: Reader, order: Order, file: Path, on_page: Callable[[int], None]
+) -> None:
+    stamp = folder.stamp(file)
+    folder.check_spares(file, name)
+    async with _collect(reader, order, file, on_page) as collected:
+        if (error := collected.error) and not order.options.allow_partial:
+            raise _with_remedy(error, collected)
+        with folder.write(name, None if error else stamp) as out:
+            await _export(reader, order, file, collected, out)
 
 
 @contextlib.asynccontextmanager

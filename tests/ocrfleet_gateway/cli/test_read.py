@@ -82,6 +82,13 @@ def test_a_folder_is_mirrored_past_a_bad_file_and_resumed(engine, tmp_path):
     assert files_in(out)["deep/b.md"] == marked.text_of(3) + "\n"
 
 
+def test_a_missing_file_does_not_stop_the_rest(engine, three_pages):
+    out = three_pages.parent / "out"
+    run = ocrfleet("read", three_pages.with_name("gone.pdf"), three_pages, "--out", out, "--backend", engine.url)
+    assert (run.returncode, list(files_in(out))) == (1, ["three.md"])
+    assert "gone.pdf: The file cannot be opened" in run.stderr
+
+
 def test_results_beside_their_sources_are_not_taken_for_documents(engine, three_pages):
     command = ("read", three_pages.parent, "--out", three_pages.parent, "--backend", engine.url)
     assert ocrfleet(*command, "--pages", "1").returncode == 0
