@@ -4,6 +4,7 @@
 method for each kind, and validate every response into objects that we would only turn back into dicts.
 """
 
+import asyncio
 import contextlib
 import dataclasses
 import json
@@ -19,6 +20,8 @@ from ocrfleet_crds import schema
 Object = dict[str, Any]
 
 _TIMEOUT_SECONDS = 10
+# A hundred models applied at once would otherwise queue inside a small API server until they all timed out.
+_CALLS_AT_ONCE = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +55,7 @@ class ApiError(Exception):
 class Api:
     def __init__(self, api_client: client.ApiClient, namespace: str):
         self._client = api_client
+        self._calls = asyncio.Semaphore(_CALLS_AT_ONCE)
         self.namespace = namespace
 
     async def list(self, kind: Kind, selector: str = "") -> Object:
@@ -94,7 +98,7 @@ class Api:
 
     async def _call(self, method: str, path: str, *, query: dict[str, str] | None = None, **content: Any) -> Object:
         with _translated_errors():
-            async with await self._send(method, path, query, _TIMEOUT_SECONDS, **content) as response:
+            async with self._calls, await self._send(method, path, query, _TIMEOUT_SECONDS, **content) as response:
                 answer: Object = json.loads(await response.read())
                 return answer
 
@@ -128,7 +132,7 @@ def _translated_errors() -> Iterator[None]:
     try:
         yield
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise ApiError(f"The API server did not answer: {error or type(error).__name__}") from error
+        raise ApiError(f"The API server did not answer: {str(error) or type(error).__name__}") from error
 
 
 @contextlib.asynccontextmanager

@@ -16,8 +16,8 @@ RELIST_SECONDS = 30
 _RETRY_SECONDS = 2
 # Lets a flurry of events share one pass.
 _REST_SECONDS = 0.1
-# Far longer than a pass in which every call times out.
-STUCK_SECONDS = 180
+# Longer than a pass over a hundred models in which every call times out.
+STUCK_SECONDS = 600
 
 
 class Loop:
