@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -88,3 +89,12 @@ def test_vllm_knows_every_field_of_our_body(verdicts, name):
 def test_a_wrong_flag_and_a_wrong_field_would_be_noticed(verdicts):
     assert "--no-such-flag" in verdicts["commands"]["wrong"]["refused"]
     assert verdicts["bodies"]["wrong"] == {"unknown": ["no_such_field"]}
+
+
+@pytest.mark.parametrize("extras", [["vllm"], ["vllm", "olmocr"]], ids=" and ".join)
+def test_the_extra_can_be_installed_beside_our_own_requirements(vllm_environment, extras):
+    root = Path(__file__).parents[2]
+    command = [root / ".cache/vllm/uv/bin/uv", "pip", "compile", "--python", sys.executable, root / "pyproject.toml"]
+    resolved = subprocess.run([*command, *(f"--extra={extra}" for extra in extras)], capture_output=True, text=True)
+    assert resolved.returncode == 0, resolved.stderr
+    assert "\nvllm==" in resolved.stdout

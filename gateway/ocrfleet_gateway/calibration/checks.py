@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.calibration.subject import PageRef
 
-INSTALL = "run `pip install 'ocrfleet[olmocr]'`"
+INSTALL = "run `pip install '.[olmocr]'` in ocrfleet's source folder"
 _FIELDS = {"pdf", "page", "id", "type"}
 _BASELINE = "baseline"
 

@@ -1,5 +1,6 @@
-"""Repairs to the detector's boxes, which can bridge a gutter, run down a column of digits or miss a lone one."""
+"""Repairs to the detector's boxes, which can bridge a gutter, run down a column of digits or miss lone print."""
 
+import collections
 import itertools
 import math
 
@@ -16,7 +17,9 @@ CONTRAST = 48
 GUTTER = 0.45
 """In line heights. LaTeX leaves about 0.7 between columns, and a space is about 0.25."""
 MAX_STRAYS = 300
-"""More unboxed marks than this are noise or a drawing."""
+"""Noise or a drawing leaves thousands of unboxed marks. Only the longest runs of them are read."""
+MIN_PRINT = 4
+"""Pixels. No smaller character can be read."""
 
 
 def ink(page: Pixels) -> Pixels:
@@ -87,21 +90,16 @@ def _spans(quad: Quad, inked: Pixels, others: npt.NDArray[np.float32]) -> list[t
     return [*spans, (start, end)]
 
 
-def lone_characters(quads: list[Quad], inked: Pixels) -> tuple[list[Quad], list[Quad]]:
-    """The boxes with those of single characters redrawn, and boxes for such marks that the detector missed."""
-    heights = [height for width, height in map(sides, quads) if width > 1.5 * height]
-    if not heights:
-        return quads, []
-    line = float(np.median(heights))
+def completed(quads: list[Quad], inked: Pixels) -> tuple[list[Quad], list[Quad]]:
+    """The boxes, with those of single characters redrawn; and boxes for marks in none of them that may be print."""
     _, components, stats, _ = cv2.connectedComponentsWithStats(inked)
-    labels = np.asarray(components, np.intp)
-    wide, high = stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]
-    loose = (high > 0.3 * line) & (high < line) & (wide > 0.15 * high) & (wide < 1.1 * high)
-    loose[0] = False
-
-    def boxed(label: int) -> Quad:
-        left, top, width, height, _ = stats[label].tolist()
-        return _quad(left - height / 4, top - height / 4, width + height / 2, 1.5 * height)
+    labels, bounds = np.asarray(components, np.intp), np.asarray(stats[:, :4], np.intp)
+    wide, high = bounds[:, 2], bounds[:, 3]
+    heights = [height for width, height in map(sides, quads) if width > 1.5 * height]
+    line = float(np.median(heights)) if heights else None
+    is_character = (wide > 0.15 * high) & (wide < 1.1 * high) & (high >= MIN_PRINT)
+    if line:
+        is_character &= (high > 0.3 * line) & (high < line)
 
     redrawn = []
     taken: set[int] = set()
@@ -109,9 +107,35 @@ def lone_characters(quads: list[Quad], inked: Pixels) -> tuple[list[Quad], list[
         left, top, width, height = cv2.boundingRect(quad)
         touched = set(np.unique(labels[max(top, 0) : top + height, max(left, 0) : left + width]).tolist()) - {0}
         # Such a box is often askew, or holds half of its character.
-        is_lone = len(touched) == 1 and loose[min(touched)]
+        is_lone = line and len(touched) == 1 and is_character[min(touched)]
         if not (is_lone and touched <= taken):
-            redrawn.append(boxed(min(touched)) if is_lone else quad)
+            redrawn.append(_around(bounds[list(touched)]) if is_lone else quad)
         taken |= touched
-    missed = sorted(set(np.flatnonzero(loose).tolist()) - taken)
-    return redrawn, [boxed(label) for label in missed] if len(missed) <= MAX_STRAYS else []
+
+    free = (high >= MIN_PRINT) & (high < max(inked.shape) / 10) & (wide < 8 * high)
+    free[[0, *taken]] = False
+    marks = np.flatnonzero(free)
+    runs = [marks[run] for run in _side_by_side(bounds[marks], inked.shape)]
+    likely = [run for run in runs if len(run) > 1 or is_character[run[0]] or wide[run[0]] > 1.5 * high[run[0]]]
+    return redrawn, [_around(bounds[run]) for run in sorted(likely, key=len, reverse=True)[:MAX_STRAYS]]
+
+
+def _side_by_side(bounds: npt.NDArray[np.intp], shape: tuple[int, ...]) -> list[list[int]]:
+    """The marks, grouped into those that stand level and no further apart than words do."""
+    joined = np.zeros(shape, np.uint8)
+    for left, top, width, height in bounds.tolist():
+        joined[
+            top + height // 4 : top + height - height // 4,
+            max(left - height * 3 // 4, 0) : left + width + height * 3 // 4,
+        ] = 1
+    groups = np.asarray(cv2.connectedComponents(joined, connectivity=4)[1])
+    runs = collections.defaultdict(list)
+    for index, (left, top, _, height) in enumerate(bounds.tolist()):
+        runs[groups[top + height // 2, left]].append(index)
+    return list(runs.values())
+
+
+def _around(bounds: npt.NDArray[np.intp]) -> Quad:
+    (left, top), (right, bottom) = bounds[:, :2].min(axis=0), (bounds[:, :2] + bounds[:, 2:]).max(axis=0)
+    margin = (bottom - top) / 4
+    return _quad(left - margin, top - margin, right - left + 2 * margin, bottom - top + 2 * margin)

@@ -38,8 +38,9 @@ SURE = 0.85
 """Below this, a line is worth reading a second way."""
 MIN_CONFIDENCE = 0.35
 """Below this, a line is a speck or a piece of a drawing."""
-STRAY_CONFIDENCE = 0.95
-"""The detector saw no print in a stray mark, so only a sure digit is kept: an empty tick box reads as a letter."""
+STRAY_WORDS = 0.7
+STRAY_CHARACTERS = 0.95
+"""The confidence needed where the detector saw no print. A tick box or a ring reads well as a letter or two."""
 ASCENT = 0.72
 """How much of the font size stands above the baseline."""
 SIDEWAYS_RATIO = 1.3
@@ -70,11 +71,16 @@ class Ocr:
         size = [max(round(side * scale / DETECTOR_UNIT), 1) * DETECTOR_UNIT for side in (width, height)]
         heat = _run(self._detector, cv2.resize(page, size, interpolation=cv2.INTER_AREA))
         quads, inked = list(self._outline(heat, (height, width))[0]), boxes.ink(page)
-        return boxes.lone_characters(boxes.fitted(quads, inked), inked)
+        return boxes.completed(boxes.fitted(quads, inked), inked)
 
     def recognise_stray(self, page: Pixels, quad: Quad, skew: float) -> Line | None:
         line = self.recognise(page, quad, skew)
-        return line if line and line.text.isdecimal() and line.words[0].confidence >= STRAY_CONFIDENCE else None
+        if line is None or line.sideways:
+            return None
+        if sum(map(str.isalnum, line.text)) > 2:
+            return line if _confidence(line.words) >= STRAY_WORDS else None
+        is_print = line.text.isdecimal() or len(set(filter(str.isalnum, line.text.lower()))) > 1
+        return line if is_print and _confidence(line.words) >= STRAY_CHARACTERS else None
 
     def recognise(self, page: Pixels, quad: Quad, skew: float) -> Line | None:
         width, height = boxes.sides(quad)

@@ -55,7 +55,7 @@ async def vllm_engine(spec: OCRModelSpec) -> AsyncIterator[str]:
     program = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
     if program is None:
         raise errors.InvalidRequestError(
-            "--launch needs vLLM, which is not installed; run `pip install 'ocrfleet[vllm]'`, "
+            "--launch needs vLLM, which is not installed; run `pip install '.[vllm]'` in ocrfleet's source folder, "
             "or name a running server with --backend.",
             code="vllm_missing",
         )

@@ -68,5 +68,5 @@ async def test_a_folder_of_other_files_is_not_written_into(folder):
 async def test_named_checks_need_the_extra(folder, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda _: None)
     (folder / "in/set.jsonl").write_text('{"pdf": "record.pdf", "page": 1, "id": "a", "type": "baseline"}')
-    with pytest.raises(errors.InvalidRequestError, match=r"ocrfleet\[olmocr\]"):
+    with pytest.raises(errors.InvalidRequestError, match=r"pip install '\.\[olmocr\]'"):
         await calibrating.run(None, folder / "in/set.jsonl", CalibrationSettings(out=folder / "out"), [])

@@ -121,6 +121,20 @@ async def test_a_table_of_single_digits_loses_none(client, leading):
     assert table.text.splitlines()[1:-1] == ["<tr><td>" + "</td><td>".join(row) + "</td></tr>" for row in rows]
 
 
+@pytest.mark.parametrize(
+    ("text", "font_size", "x", "y"),
+    [("Continued overleaf", 5, 20, 20), ("Bottom pepper", 12, 200, 180), ("End", 30, 130, 90), ("47", 9, 300, 10)],
+)
+async def test_lone_print_is_read_even_if_the_detector_misses_it(client, monkeypatch, text, font_size, x, y):
+    def draw(canvas):
+        canvas.setFont("Helvetica", font_size)
+        canvas.drawString(x, y, text)
+
+    monkeypatch.setattr(ocr.DBPostProcess, "__call__", lambda *_: ([], []))
+    picture = documents.picture_of(documents.drawn_pdf(draw, size=SMALL), dpi=140)
+    assert [segment.text for segment in await segments_of(client, picture)] == [text]
+
+
 async def test_a_drawing_is_a_picture_and_a_ruled_table_is_not(client):
     def draw(canvas):
         canvas.circle(60, 100, 40, fill=True)

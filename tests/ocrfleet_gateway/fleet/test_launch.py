@@ -84,7 +84,7 @@ async def test_an_engine_that_dies_comes_back_at_its_address(install_vllm, monke
 
 async def test_without_the_extra_the_error_says_how_to_install_it(install_vllm, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(errors.InvalidRequestError, match=r"ocrfleet\[vllm\]"):
+    with pytest.raises(errors.InvalidRequestError, match=r"pip install '\.\[vllm\]'"):
         await launch.vllm_engine(SPEC).__aenter__()
 
 
