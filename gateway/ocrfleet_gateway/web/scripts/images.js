@@ -34,10 +34,8 @@ export class Images {
 
   async #fetch(index, signal) {
     signal.throwIfAborted();
-    if (!(await this.#source.store()) && this.#source.file.size > RESENT_BYTES) {
-      throw new Error("The gateway could not store this file: its database is away, or your storage is full.");
-    }
-    const response = await this.#source.post("web/image", { index }, this.#closing.signal);
+    const options = { signal: this.#closing.signal, mostResent: RESENT_BYTES };
+    const response = await this.#source.post("web/image", { index }, options);
     this.#urls.set(index, URL.createObjectURL(await response.blob()));
     if (this.#urls.size > KEPT) {
       const [[oldest, url]] = this.#urls;

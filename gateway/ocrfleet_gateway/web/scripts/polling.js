@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { element, fill } from "./dom.js";
+import { isWithheld } from "./key.js";
 
 const PAUSE_MILLISECONDS = 2000;
 
@@ -11,8 +12,8 @@ export async function poll(path, panel, draw, signal) {
   let shown = null;
   while (!signal.aborted) {
     try {
-      // With no key, a dialog every two seconds could never be dismissed.
-      const answer = await get(path, { signal, unattended: shown !== null });
+      // Once the dialog for the key has been dismissed, it must not come back every two seconds.
+      const answer = await get(path, { signal, unattended: isWithheld() });
       const state = JSON.stringify(answer);
       if (state !== shown) fill(panel, (drawn = draw(answer)));
       shown = state;

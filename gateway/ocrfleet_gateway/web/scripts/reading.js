@@ -54,7 +54,7 @@ export class Reading extends EventTarget {
     const options = { model: this.model, stream: true, allow_partial: true };
     for (;;) {
       try {
-        return await this.source.post("v1/ocr", options, this.#stopping.signal);
+        return await this.source.post("v1/ocr", options, { signal: this.#stopping.signal });
       } catch (error) {
         if (error.code !== "password_required" && error.code !== "wrong_password") throw error;
         this.source.password = await askForSecret({

@@ -50,7 +50,8 @@ export function markMatches(query) {
 }
 
 function block({ html, kind, label, doubts }) {
-  const content = element("div", { dir: "auto", innerHTML: sanitised.createHTML(html) });
+  const content = element("div", { dir: "auto" });
+  content.innerHTML = sanitised.createHTML(html);
   const notes = doubts.map((doubt) => element("p.notice", {}, doubt));
   const made = element("div.block", { tabIndex: 0 }, element("span.tag", {}, label), content, notes);
   made.dataset.kind = kind;

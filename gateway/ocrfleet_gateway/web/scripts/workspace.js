@@ -25,7 +25,7 @@ export function closeDocument() {
   const closing = reading;
   reading = null;
   closing?.stop();
-  closing?.source.discard();
+  closing?.source.close();
   viewer.close();
   clearProblem();
   byId("start").hidden = false;
@@ -90,12 +90,12 @@ function status() {
   if (state === "reading") return `Reading… ${share}`;
   if (state !== "done") return `Stopped after ${share}`;
   const failed = pages.filter((page) => page.status === "failed").length;
-  const outcome = failed ? `${words.number(total - failed)} of ${words.count(total, "page")}` : words.count(total, "page");
-  return `Read ${outcome} in ${words.duration(seconds)}${failed ? `; ${words.number(failed)} failed` : ""}`;
+  const whole = `${words.count(total, "page")} in ${words.duration(seconds)}`;
+  return failed ? `Read ${words.number(total - failed)} of ${whole}; ${words.number(failed)} failed` : `Read ${whole}`;
 }
 
 byId("stop").onclick = () => reading.stop();
 byId("again").onclick = () => read(reading.source);
 byId("close").onclick = leave;
 offerDownloads(() => reading);
-addEventListener("pagehide", () => reading?.source.discard());
+addEventListener("pagehide", () => reading?.source.erase());
