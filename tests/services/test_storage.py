@@ -33,7 +33,7 @@ def pair(server, tmp_path_factory):
     server.stop()
     with (
         ScriptedEngine() as engine,
-        Gateway("--backend", engine.url, *options, env=env) as first,
+        Gateway("--backend", engine.url, *options, "--public-url", f"{engine.url}/ocr/v1/", env=env) as first,
         Gateway("--backend", engine.url, *options, env=env) as second,
     ):
         server.start()
@@ -61,6 +61,7 @@ def test_a_file_uploaded_through_one_gateway_is_read_through_the_other_and_delet
     pdf = marked.pdf([1])
     file_id = service.upload(first, pdf, "ours").json()["id"]
     url = first.http.get(f"/v1/files/{file_id}/url", headers=OURS).json()["url"]
+    assert "/ocr/v1/files/" in url and not url.startswith(first.url)
     assert service.read(second, {"document_url": url}, "ours").json()["pages"][0]["markdown"] == marked.text_of(1)
     assert is_cached()
     first.http.delete(f"/v1/files/{file_id}", headers=OURS)

@@ -26,7 +26,7 @@ def in_service(tmp_path_factory):
         options = ("--api-keys", keys, "--tenants", tenants, "--fetch-hosts", site.host, "--max-file-mb", 8)
         with Gateway("--backend", engine.url, "--render-workers", 1, *options) as gateway:
             yield types.SimpleNamespace(engine=engine, gateway=gateway, site=site, keys=keys, tenants=tenants)
-            assert '"exc_info"' not in gateway.log
+            assert [line for line in gateway.log.splitlines() if '"exc_info"' in line or line[:1] != "{"] == []
 
 
 @pytest.fixture

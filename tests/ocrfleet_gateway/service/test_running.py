@@ -4,8 +4,12 @@ import concurrent.futures
 import socket
 import threading
 
+import fastapi
 import pytest
 
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.api.access import Access
+from ocrfleet_gateway.settings import ServerSettings
 from tests.support import marked, service
 from tests.support.programs import Gateway, events, eventually, inline, ocrfleet
 from tests.support.scripted_engine import Answer, ScriptedEngine
@@ -54,6 +58,14 @@ def test_a_web_page_from_another_origin_cannot_use_the_server(gateway, headers):
 
 def test_its_own_web_page_can(gateway):
     assert gateway.http.get("/v1/models", headers={"Origin": gateway.url, "Sec-Fetch-Site": "same-origin"}).is_success
+
+
+def test_without_keys_it_will_not_listen_beyond_loopback_unless_a_proxy_is_trusted():
+    with pytest.raises(errors.OcrError, match="add --api-keys"):
+        Access(ServerSettings(host="0.0.0.0"))
+    behind_proxy = Access(ServerSettings(host="0.0.0.0", trust_proxy=True))
+    request = fastapi.Request({"type": "http", "headers": [(b"host", b"ocr.test"), (b"origin", b"https://ocr.test")]})
+    assert behind_proxy.tenant(request, None) == "default"
 
 
 def test_a_namespace_with_no_credentials_is_explained(tmp_path):
