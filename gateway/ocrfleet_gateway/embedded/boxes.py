@@ -97,7 +97,7 @@ def completed(quads: list[Quad], inked: Pixels) -> tuple[list[Quad], list[Quad]]
     wide, high = bounds[:, 2], bounds[:, 3]
     heights = [height for width, height in map(sides, quads) if width > 1.5 * height]
     line = float(np.median(heights)) if heights else None
-    is_character = (wide > 0.15 * high) & (wide < 1.1 * high) & (high >= MIN_PRINT)
+    is_character = (wide > 0.25 * high) & (wide < 1.1 * high) & (high >= MIN_PRINT)
     if line:
         is_character &= (high > 0.3 * line) & (high < line)
 
@@ -106,18 +106,35 @@ def completed(quads: list[Quad], inked: Pixels) -> tuple[list[Quad], list[Quad]]
     for quad in quads:
         left, top, width, height = cv2.boundingRect(quad)
         touched = set(np.unique(labels[max(top, 0) : top + height, max(left, 0) : left + width]).tolist()) - {0}
-        # Such a box is often askew, or holds half of its character.
-        is_lone = line and len(touched) == 1 and is_character[min(touched)]
-        if not (is_lone and touched <= taken):
-            redrawn.append(_around(bounds[list(touched)]) if is_lone else quad)
+        marks = np.array(sorted(touched), np.intp)
+        # A box on a lone character is often askew, or holds half of it and half of the one below.
+        if line and touched and is_character[marks].all() and _are_stacked(bounds[marks]):
+            redrawn += [_around(bounds[[mark]]) for mark in sorted(touched - taken)]
+        else:
+            redrawn.append(_widened(quad, bounds[marks]))
         taken |= touched
 
     free = (high >= MIN_PRINT) & (high < max(inked.shape) / 10) & (wide < 8 * high)
     free[[0, *taken]] = False
     marks = np.flatnonzero(free)
     runs = [marks[run] for run in _side_by_side(bounds[marks], inked.shape)]
-    likely = [run for run in runs if len(run) > 1 or is_character[run[0]] or wide[run[0]] > 1.5 * high[run[0]]]
+    likely = [run for run in runs if len(run) > 2 or is_character[run].any() or (wide[run] > 1.5 * high[run]).any()]
     return redrawn, [_around(bounds[run]) for run in sorted(likely, key=len, reverse=True)[:MAX_STRAYS]]
+
+
+def _are_stacked(bounds: npt.NDArray[np.intp]) -> bool:
+    """One mark, or two with a line's spacing between them."""
+    tops, heights = bounds[:, 1], bounds[:, 3]
+    return len(bounds) == 1 or (len(bounds) == 2 and bool(np.ptp(tops) > 1.2 * heights.max()))
+
+
+def _widened(quad: Quad, touched: npt.NDArray[np.intp]) -> Quad:
+    """A box that ends inside a letter takes in the rest of it."""
+    (left, top), (right, bottom) = quad.min(axis=0), quad.max(axis=0)
+    x, y, wide, high = touched.T
+    letters = (top < y + high / 2) & (y + high / 2 < bottom) & (np.maximum(wide, high) < 1.5 * sides(quad)[1])
+    before, after = left - x[letters].min(initial=int(left)), (x + wide)[letters].max(initial=int(right)) - right
+    return np.asarray(np.add(quad, [(-before, 0), (after, 0), (after, 0), (-before, 0)]), np.float32)
 
 
 def _side_by_side(bounds: npt.NDArray[np.intp], shape: tuple[int, ...]) -> list[list[int]]:
