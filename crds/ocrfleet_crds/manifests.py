@@ -11,6 +11,7 @@ import yaml
 from ocrfleet_crds import schema, validation
 from ocrfleet_crds.ocrmodel import OCRModelSpec
 from ocrfleet_crds.ocrpolicy import OCRPolicySpec
+from ocrfleet_crds.pod_options import ObjectName
 
 _API_VERSION = f"{schema.GROUP}/{schema.VERSION}"
 
@@ -38,7 +39,7 @@ class StrictLoader(yaml.SafeLoader):
 
 
 class _Metadata(pydantic.BaseModel):
-    name: str
+    name: ObjectName
 
 
 class _Resource(pydantic.BaseModel, extra="forbid"):

@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("gateway", "pages", "routing", "queueing", "audit", "exports", "jobs", "autoscaling", "scale_up")
+NAMES = ("gateway", "pages", "routing", "queueing", "audit", "exports", "telemetry", "jobs", "autoscaling", "scale_up")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--corpus", help="a folder of real documents; without one, generated documents are used")

@@ -39,6 +39,7 @@ def test_a_file_reads_the_same_however_it_was_saved(load, encoding):
         (f"{POLICY}---\n{POLICY}", "defined twice"),
         (POLICY + POLICY.replace("invoices", "letters"), "apiVersion appears twice"),
         (POLICY.replace("  maxLatency", "\tmaxLatency"), "line 6"),
+        (POLICY.replace("invoices", "My Invoices"), "metadata.name"),
         ("", "holds no OCRModel"),
     ],
 )
