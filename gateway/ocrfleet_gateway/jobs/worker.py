@@ -68,6 +68,7 @@ class Worker:
         self._runner = Runner(tools, self._jobs, self._gate, self._roster)
         self._workflows: Workflows | None = None
         self._started = False
+        self._looked = asyncio.Event()
         self._pages_left: dict[str, int] = {}
         instruments.meter.create_observable_gauge(
             "ocrfleet.job.pages_left",
@@ -78,7 +79,7 @@ class Worker:
         self._thread = concurrent.futures.ThreadPoolExecutor(1, "workflows")
         self.chores: list[tuple[Callable[[], Awaitable[None]], float]] = [
             (self._look, _LOOK_SECONDS),
-            (self._feed, _LOOK_SECONDS),
+            (self._feed, 0),
             (self._report, _REPORT_SECONDS),
             (self._take_over, _REPORT_SECONDS),
             (self._roll_call, _ROLL_CALL_SECONDS),
@@ -109,6 +110,7 @@ class Worker:
         """Follow the jobs: stop the work of those that stopped, and report the others as demand."""
         self._gate.closed |= self._process.stopping.is_set()
         await self._jobs.refresh()
+        self._looked.set()
         self._copies.sweep()
         routes, loads = feeding.likely_routes(self._fleet, list(self._jobs)), self._gate.loads()
         in_pipelines = collections.Counter(self._gate.in_pipeline())
@@ -124,6 +126,9 @@ class Worker:
                 job.ledger.write(_note_waiting, waiting).cancel()
 
     async def _feed(self) -> None:
+        """Once after each look, but apart from it: this may wait for DBOS, and a pause must not."""
+        await self._looked.wait()
+        self._looked.clear()
         if self._gate.closed or not (jobs := list(self._jobs)):
             return
         workflows = await self._start()
