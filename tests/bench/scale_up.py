@@ -38,7 +38,7 @@ def main():
     parser.parse_args()
     if "CLUSTER_NODE_ADDRESS" not in os.environ:
         ctl = host.HERE.parent / "ctl"
-        os.execv(ctl, [ctl, "exec", sys.executable, "-m", __spec__.name])
+        os.execv(ctl, [ctl, "exec", "--refresh", sys.executable, "-m", __spec__.name])
 
     pdf = documents.numbered_pdf(PAGES, words=300)
     fleet = release.Release("bench", node_port=30081)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import socket
 import subprocess
 import time
 from typing import ClassVar
@@ -31,6 +32,11 @@ def eventually(condition, what, *, seconds=PATIENCE_SECONDS):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.5)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def is_ready(pod):

@@ -42,7 +42,7 @@ def follow_the_notes(site, folder):
     """Run the commands that the notes end with, and check that they print the document's text."""
     pdf, (number,) = release.fresh_document()
     (folder / "document.pdf").write_bytes(pdf)
-    commands = site.helm("get", "notes", "ocrfleet").rpartition("):\n")[2]
+    commands = site.helm("get", "notes", "ocrfleet").rpartition("):\n")[2].replace("8080", str(kube.free_port()))
 
     printed = kube.run("bash", "-ec", f"cd {folder}; trap 'kill $(jobs -p)' EXIT\n{commands}")
 
@@ -77,7 +77,6 @@ def test_install_read_upgrade_and_uninstall(site, earlier_chart, tmp_path):
 
     # A model that was applied by hand stays, and can be deleted with no operator.
     site.kubectl("delete", "ocrmodel", "later", "--timeout=30s")
-    site.kubectl("delete", "pod", "ocrfleet-test")
     kinds = "all,ocrmodels,networkpolicies,poddisruptionbudgets,roles,rolebindings"
     kube.eventually(lambda: not site.list(kinds), "everything to be removed")
     assert [claim["metadata"]["name"] for claim in site.list("pvc")] == ["data-ocrfleet-postgresql-0"]

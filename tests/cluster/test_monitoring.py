@@ -4,7 +4,6 @@ import concurrent.futures
 import contextlib
 import json
 import re
-import socket
 import subprocess
 
 import httpx
@@ -94,9 +93,9 @@ def prometheus(fleet, monitor, folder):
             targets.append({"targets": [address], "labels": {"namespace": fleet.name, "container": container}})
         job = {"job_name": "ocrfleet", "scrape_interval": "2s", "static_configs": targets}
         (folder / "prometheus.yml").write_text(yaml.safe_dump({"scrape_configs": [job]}))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        server = stack.enter_context(subprocess.Popen(["prometheus", f"--web.listen-address={address}"], cwd=folder))
+        address = f"127.0.0.1:{kube.free_port()}"
+        options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+        server = stack.enter_context(subprocess.Popen(["prometheus", *options], cwd=folder))
         stack.callback(server.terminate)
         client = stack.enter_context(httpx.Client(base_url=f"http://{address}", timeout=60, trust_env=False))
         kube.eventually(lambda: release.answers(client, "/-/ready"), "Prometheus")

@@ -5,7 +5,7 @@ metadata:
   {{- include "ocrfleet.metadata" (list . "test") | nindent 2 }}
   annotations:
     helm.sh/hook: test
-    helm.sh/hook-delete-policy: before-hook-creation
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   {{- include "ocrfleet.podSettings" (dict "root" . "values" .Values.operator) | nindent 2 }}
   automountServiceAccountToken: false
