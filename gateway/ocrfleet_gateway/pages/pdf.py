@@ -9,7 +9,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.pages import pdf_objects, pdf_structure, pixels
+from ocrfleet_gateway.pages import pdf_comments, pdf_objects, pdf_structure, pixels
 from ocrfleet_gateway.pages.layout import Sheet
 from ocrfleet_gateway.pages.pixels import Array
 from ocrfleet_gateway.pages.raster import Region
@@ -31,6 +31,7 @@ class Page:
         left, bottom, right, top = handle.get_bbox()
         if not (right > left and top > bottom):
             raise damaged("page")
+        self.warnings = pdf_comments.make_visible(handle)
         self.contents = pdf_objects.contents(handle)
         for picture in self.contents.pictures:
             limits.check_pixels(picture.width, picture.height)

@@ -110,16 +110,26 @@ def words(page: pypdfium2.PdfPage) -> Words:
     )
 
 
-def typed_in(page: pypdfium2.PdfPage) -> Iterator[tuple[str, Region]]:
-    """Form values and typed comments, which a viewer shows and the text layer lacks."""
+def annotations(page: pypdfium2.PdfPage) -> Iterator[Any]:
+    """Each is closed when the next is asked for."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, index)
-        if text := _shown_text(annotation, page.formenv).strip():
+        yield annotation
+        pdfium.FPDFPage_CloseAnnot(annotation)
+
+
+def annotation_string(annotation: Any, key: bytes) -> str:
+    return _string(pdfium.FPDFAnnot_GetStringValue, annotation, key)
+
+
+def typed_in(page: pypdfium2.PdfPage) -> Iterator[tuple[str, Region]]:
+    """Form values and typed comments, which a viewer shows and the text layer lacks."""
+    for annotation in annotations(page):
+        if text := shown_text(annotation, page.formenv).strip():
             place = pdfium.FS_RECTF()
             pdfium.FPDFAnnot_GetRect(annotation, place)
             matrix = pdf_objects.display_matrix(page)
             yield text, Region(*matrix.on_rect(place.left, place.bottom, place.right, place.top))
-        pdfium.FPDFPage_CloseAnnot(annotation)
 
 
 def absent_font(text_object: int) -> str | None:
@@ -153,9 +163,8 @@ def _word_bounds(codes: Array, hyphens: Array) -> tuple[Array, Array]:
 
 
 def _glyph_boxes(handle: int, indexes: list[int]) -> Array:
-    boxes = np.zeros((len(indexes), 4))  # Left, bottom, right, top, which pdfium writes in place.
-    for index, row in zip(indexes, itertools.count(boxes.ctypes.data, boxes.strides[0])):
-        _char_box(handle, index, row, row + 16, row + 8, row + 24)
+    """Left, bottom, right, top."""
+    boxes = pdf_objects.fill(np.zeros((len(indexes), 4)), [0, 2, 1, 3], _char_box, itertools.repeat(handle), indexes)
     boxes[~np.isfinite(boxes)] = 0
     return boxes
 
@@ -170,19 +179,18 @@ def _displayed(boxes: Array, page: pypdfium2.PdfPage) -> Array:
 def _em_vectors(handle: int, indexes: list[int]) -> tuple[Array, Array]:
     """One em along each character's line and one em up from it, in the page's own coordinates."""
     matrices = np.zeros((len(indexes), 6), np.float32)
-    for index, row in zip(indexes, itertools.count(matrices.ctypes.data, matrices.strides[0])):
-        _char_matrix(handle, index, row)
+    pdf_objects.fill(matrices, [0], _char_matrix, itertools.repeat(handle), indexes)
     scaled = matrices * np.array([_char_size(handle, index) for index in indexes])[:, None]
     scaled[~np.isfinite(scaled)] = 0
     return scaled[:, 0:2], scaled[:, 2:4]
 
 
-def _shown_text(annotation: Any, form: Any) -> str:
+def shown_text(annotation: Any, form: Any) -> str:
     kind = pdfium.FPDFAnnot_GetSubtype(annotation)
     if pdfium.FPDFAnnot_GetFlags(annotation) & _UNSEEN_ANNOTATION:
         return ""
     if kind == pdfium.FPDF_ANNOT_FREETEXT:
-        return _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        return annotation_string(annotation, b"Contents")
     if kind != pdfium.FPDF_ANNOT_WIDGET or not form:
         return ""
     field = pdfium.FPDFAnnot_GetFormFieldType(form, annotation)

@@ -84,7 +84,7 @@ def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     marked = Ink(grey, photographed=is_picture)
     stored = pdf_text.words(page.handle)
     painted = pdf_facts.painted(stored)
-    warnings = pdf_facts.check_fonts(painted, marked)
+    warnings = page.warnings + pdf_facts.check_fonts(painted, marked)
     words = pdf_facts.visible(page, painted, grey, marked)
     in_text = writing.in_text(page, words, marked)
     warnings += pdf_facts.check_substitutes(words) if in_text.text_layer == "untrusted" else ()
@@ -97,7 +97,9 @@ def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     if in_text.unexplained < 0.5 or (characters >= SPARSE_TEXT and not is_picture):
         return marked, in_text
 
-    if not len(words) and (blank.is_bare_paper(page, drawing) if is_picture else blank.is_uniform(drawing)):
+    if not (len(words) or page.warnings) and (
+        blank.is_bare_paper(page, drawing) if is_picture else blank.is_uniform(drawing)
+    ):
         return marked, Writing(blank=True, scanned=is_picture)
     picture = writing.Picture(grey, page.sheet)
     # A scan with a line stamped on it has far more writing than its text layer. A slide with a backdrop has not.

@@ -254,3 +254,33 @@ def test_a_typed_comment_is_drawn_and_is_a_line(look):
 
     assert look(documents.edited_pdf(documents.text_pdf("Draft"), comment)).texts == ["Draft", "Approved"]
     assert not look(documents.edited_pdf(documents.text_pdf(""), comment)).facts.blank
+
+
+def _with_bare_comment(page_text, comment, box=(72, 600, 400, 650)):
+    def add(pdf):
+        note = {"/Subtype": pikepdf.Name.FreeText, "/Rect": list(box), "/Contents": comment, "/DA": "/Helv 18 Tf 0 g"}
+        pdf.pages[0].Annots = [note]
+
+    return documents.edited_pdf(documents.text_pdf(page_text), add)
+
+
+@pytest.mark.parametrize("comment", ["Approved (café) \\ €5", "ONE\rTWO", PROSE.upper()])
+def test_a_typed_comment_with_no_saved_appearance_is_drawn_whole_inside_its_box(look, comment):
+    alone = look(_with_bare_comment("", comment))
+
+    assert not alone.facts.blank
+    assert not alone.raster.warnings
+    (image,) = alone.images
+    left, top, right, bottom = image.convert("L").point(lambda level: 255 - level).getbbox()
+    across, down = image.width / 612, image.height / 792
+    assert 71 <= left / across < right / across < 398
+    assert 142 < top / down < bottom / down < 191.9
+    assert len(look(_with_bare_comment("Draft", comment)).texts) == 2
+
+
+@pytest.mark.parametrize(("comment", "box"), [("Утверждено", (72, 600, 400, 650)), ("Approved", (72, 600, 72, 600))])
+def test_a_typed_comment_that_cannot_be_drawn_is_warned_of(look, comment, box):
+    found = look(_with_bare_comment("", comment, box))
+
+    assert not found.facts.blank
+    assert "typed comment" in found.raster.warnings[0]
