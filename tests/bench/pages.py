@@ -40,9 +40,15 @@ def generated(folder):
     return folder
 
 
-def baseline(path, count, resolution):
+def halves(paths):
+    """Tune on the odd files, and the even ones show whether the gain carries over."""
+    return {"odd files": list(paths)[::2], "even files": list(paths)[1::2]}
+
+
+def baseline(path, resolutions):
+    """The first pages of a file as data URLs, one for each resolution given."""
     with pypdfium2.PdfDocument(path) as document:
-        for index in range(count):
+        for index, resolution in enumerate(resolutions):
             page = document[index]
             width, height = page.get_size()
             edge = layout.LONGEST_EDGE.get(resolution)
@@ -84,7 +90,7 @@ async def compare(paths, most_pages, resolution):
                 ours += [tile.data_url for tile in raster.tiles] if raster else []
             total.update(pages=count, our_cpu=await cpu_seconds(renderer) - start)
             start = time.process_time()
-            theirs = list(baseline(source.path, count, resolution))
+            theirs = list(baseline(source.path, [resolution] * count))
             total.update(their_cpu=time.process_time() - start)
             total.update(our_decoding=decoding_seconds(ours), their_decoding=decoding_seconds(theirs))
             total.update(our_bytes=sum(map(len, ours)), their_bytes=sum(map(len, theirs)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from ocrfleet_crds import catalog
+from ocrfleet_crds import catalog, vllm_command
 from ocrfleet_gateway.fleet.engine import Identity
 from ocrfleet_gateway.pages.raster import Tile
 
@@ -39,6 +39,8 @@ def body(prompt: Prompt, tile: Tile, identity: Identity) -> bytes:
         "chat_template_kwargs": {"enable_thinking": False},
         "stream": True,
         "stream_options": {"include_usage": True},
+        # A server that someone else started sends an event for every token, unless it is asked not to.
+        "stream_interval": vllm_command.STREAM_INTERVAL,
         "priority": prompt.priority,
     }
     if prompt.logprobs:

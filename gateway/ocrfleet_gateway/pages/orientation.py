@@ -41,7 +41,7 @@ def turns(found: Marks) -> int:
     across, down = found.crowding
     # Where most lines plainly run one way, a stamp or a caption that runs the other way has no say.
     rows = _crops(found, found.snippets(across=True)) if across * PLAINLY > down else []
-    if across > down and rows and np.mean([_infer(CLASSIFIER, row, CLASSIFIER_WIDTH)[0] for row in rows]) > UPRIGHT:
+    if across > down and _looks_upright(rows):
         return 0
     columns = _crops(found, found.snippets(across=False)) if down * PLAINLY > across else []
     read = ["", "", "", ""]
@@ -56,6 +56,12 @@ def turns(found: Marks) -> int:
         if turn := _clear_winner(read, PLENTY_READ):
             return turn
     return _clear_winner(read, FEWEST_READ)
+
+
+def _looks_upright(rows: list[Array]) -> bool:
+    """Whether the mean belief passes. No belief is negative, so the first rows may settle it."""
+    totals = itertools.accumulate(_infer(CLASSIFIER, row, CLASSIFIER_WIDTH)[0] for row in rows)
+    return any(total > UPRIGHT * len(rows) for total in totals)
 
 
 def _clear_winner(read: list[str], fewest: int) -> int:

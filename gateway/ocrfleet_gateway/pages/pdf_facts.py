@@ -1,6 +1,7 @@
 """Sets a PDF page's text layer against its drawing: which words a reader sees, and which could not be drawn."""
 
 import collections
+import itertools
 
 import cv2
 import numpy as np
@@ -18,9 +19,13 @@ MOST_LOST_LETTERS = 5
 
 def picture_coverage(page: pdf.Page) -> float:
     """The share of the page under images. A scan may be one image, several layers or many strips."""
+    if not (pictures := page.contents.pictures):
+        return 0
     covered = np.zeros((COVERAGE_GRID, COVERAGE_GRID), bool)
-    for picture in page.contents.pictures:
-        pixels.part(covered, picture.region)[:] = True
+    edges = np.fromiter(itertools.chain.from_iterable(picture.region for picture in pictures), float)
+    cells = np.rint(edges * COVERAGE_GRID).reshape(-1, 4) / COVERAGE_GRID
+    for region in set(map(tuple, cells.tolist())):
+        pixels.part(covered, Region(*region))[:] = True
     return float(covered.mean())
 
 

@@ -2,11 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ocrfleet_crds import catalog
 from ocrfleet_gateway import result
 from ocrfleet_gateway.geometry import SCALE, Box
+from ocrfleet_gateway.pages.facts import PageFacts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +18,10 @@ class RenderSpec:
     """Each side of each tile is a multiple of this."""
     split: bool = False
     """Cut the page into two or more parts at white space, and draw each at the resolution."""
+
+
+Likely = RenderSpec | Callable[[PageFacts], RenderSpec] | None
+"""How to draw a page that is being inspected: so, or as its facts decide, or not at all."""
 
 
 class Region(NamedTuple):

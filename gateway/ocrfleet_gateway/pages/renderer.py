@@ -1,22 +1,18 @@
 """The gateway's way to a document's pages. All decoding happens in workers, so a bad page fails alone."""
 
-import contextlib
 import logging
-import math
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import cachetools
 
 from ocrfleet_crds import catalog
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import cpus, errors
 from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.pages import pool
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.layout import Layout
-from ocrfleet_gateway.pages.raster import Raster, RenderSpec
+from ocrfleet_gateway.pages.raster import Likely, Raster, RenderSpec
 from ocrfleet_gateway.pages.source import Fingerprint, Limits, Source
 
 logger = logging.getLogger(__name__)
@@ -26,14 +22,13 @@ MOST_WORKERS = 8
 """Eight draw more pages than one gateway process can stream."""
 REMEMBERED_LAYOUTS = 1024
 """More than the pages that are between their inspection and their last reading at any moment."""
-CGROUP_CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")
 DEFAULT_LIMITS = Limits()
 
 
 class Renderer:
     def __init__(self, limits: Limits = DEFAULT_LIMITS, workers: int | None = None) -> None:
         self.limits = limits
-        self.workers = workers or min(_usable_cpus(), MOST_WORKERS)
+        self.workers = workers or min(cpus.usable(), MOST_WORKERS)
         self._pool = pool.Pool(limits, self.workers)
         self._layouts: cachetools.LRUCache[tuple[Fingerprint, int], Layout] = cachetools.LRUCache(REMEMBERED_LAYOUTS)
 
@@ -48,10 +43,10 @@ class Renderer:
         """Open a document, or refuse it: empty, damaged, locked, unsupported or too large."""
         return cast(int, await self._task("count_pages", source))
 
-    async def inspect(self, source: Source, index: int, spec: RenderSpec | None) -> tuple[PageFacts, Raster | None]:
+    async def inspect(self, source: Source, index: int, likely: Likely) -> tuple[PageFacts, Raster | None]:
         """A page's facts and, unless it is blank, its raster at the spec that it will likely be read at."""
         key = source.fingerprint(), index
-        facts, self._layouts[key], raster = await self._task("inspect", source, index, spec)
+        facts, self._layouts[key], raster = await self._task("inspect", source, index, likely)
         return facts, raster
 
     async def render(self, source: Source, index: int, spec: RenderSpec) -> Raster:
@@ -82,11 +77,3 @@ class Renderer:
             raise errors.UnreadableDocumentError(
                 "The page could not be rendered; export it again, or send it as an image.", code="render_failed"
             ) from error
-
-
-def _usable_cpus() -> int:
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
-        quota, period = map(int, CGROUP_CPU_LIMIT.read_text().split())
-        cpus = min(cpus, math.ceil(quota / period))
-    return cpus

@@ -9,7 +9,7 @@ from ocrfleet_gateway.pages import documents, pixels, survey
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.layout import Layout
 from ocrfleet_gateway.pages.pixels import Array
-from ocrfleet_gateway.pages.raster import WHOLE, Raster, Region, RenderSpec, Tile
+from ocrfleet_gateway.pages.raster import WHOLE, Likely, Raster, Region, RenderSpec, Tile
 from ocrfleet_gateway.pages.source import Limits, Source
 
 
@@ -18,13 +18,12 @@ def count_pages(source: Source, limits: Limits) -> int:
         return document.page_count
 
 
-def inspect(
-    source: Source, limits: Limits, index: int, spec: RenderSpec | None
-) -> tuple[PageFacts, Layout, Raster | None]:
+def inspect(source: Source, limits: Limits, index: int, likely: Likely) -> tuple[PageFacts, Layout, Raster | None]:
     with documents.page(source, limits, index) as page:
         found = survey.survey(page)
-        if spec is None or found.facts.blank:
+        if likely is None or found.facts.blank:
             return found.facts, found.layout, None
+        spec = likely(found.facts) if callable(likely) else likely
         return found.facts, found.layout, _raster(page, found.layout_for(spec), spec, found.drawing)
 
 
