@@ -59,6 +59,7 @@ def test_markup_that_got_past_the_sanitiser_would_be_stopped_by_the_policy(visit
     visitor.tab.route("**/web/text", lambda route: route.fulfill(json=[fragment]))
     with visitor.tab.expect_console_message(lambda message: "inline event handler" in message.text):
         visitor.read(marked.pdf([1]))
+    expect(visitor.text.locator(ACTIVE)).to_have_count(1)
     assert (visitor.tab.evaluate("window.ran"), remote.requests) == (None, [])
     assert all("Content Security Policy" in fault for fault in visitor.faults)
     visitor.faults.clear()

@@ -122,5 +122,5 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(student):
     assert brightness() < 80
 
     student.tab.set_viewport_size({"width": 360, "height": 700})
-    assert student.tab.evaluate("document.querySelector('main').scrollWidth") == 360
+    assert student.tab.evaluate("Math.max(document.body.scrollWidth, read.scrollWidth)") == 360
     assert student.image.bounding_box()["y"] < student.text.bounding_box()["y"]

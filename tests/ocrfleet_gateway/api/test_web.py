@@ -81,6 +81,11 @@ def test_a_document_can_come_with_the_request(gateway):
     assert marked.number_in(post(gateway, "image", document=inline(marked.pdf([9])), index=0).content) == 9
 
 
+def test_a_long_strip_is_drawn_wide_enough_to_read(gateway):
+    strip = inline(documents.text_pdf("Receipt", size=(200, 2000)))
+    assert Image.open(io.BytesIO(post(gateway, "image", document=strip, index=0).content)).size == (800, 8000)
+
+
 def test_a_pages_text_comes_as_safe_html_with_each_blocks_box(gateway):
     page = service.read(gateway, inline(marked.pdf([3])), "ours").json()["pages"][0]
     page["blocks"][0] |= {"label": "figure_title", "content": "**A** <script>b</script>", "bbox": [1, 2, 30, 40]}

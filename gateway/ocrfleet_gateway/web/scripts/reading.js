@@ -1,8 +1,11 @@
-// One reading of a document: its pages so far, and how it ended. It tells of `change`s and of each `page`.
+// One reading of a document: its pages so far, and how it ended. It tells of each `change` and of new `pages`.
 
 import { ApiError } from "./api.js";
 import { askForSecret } from "./ask.js";
 import { events } from "./events.js";
+
+// A fleet sends pages faster than anyone can follow, and drawing each alone would leave no time for the user.
+const BATCH_MILLISECONDS = 250;
 
 export class Reading extends EventTarget {
   /** uploading, opening, reading, and then done, stopped or failed. */
@@ -13,6 +16,7 @@ export class Reading extends EventTarget {
   error = null;
   seconds = 0;
   #stopping = new AbortController();
+  #batch = [];
 
   constructor(source, model) {
     super();
@@ -80,15 +84,21 @@ export class Reading extends EventTarget {
         this.summary = data;
         this.#enter("reading");
       } else if (name === "page") {
-        this.pages[data.index] = data;
-        this.dispatchEvent(new CustomEvent("page", { detail: data }));
+        if (this.#batch.push(data) === 1) setTimeout(() => this.#release(), this.pages.length ? BATCH_MILLISECONDS : 0);
       }
     }
     throw new ApiError("The connection was lost before the last page; read the document again.", "unreachable");
   }
 
+  #release() {
+    const detail = this.#batch.splice(0);
+    for (const page of detail) this.pages[page.index] = page;
+    this.dispatchEvent(new CustomEvent("pages", { detail }));
+  }
+
   #enter(state) {
     if (!this.running) return;
+    this.#release();
     this.state = state;
     this.dispatchEvent(new Event("change"));
   }

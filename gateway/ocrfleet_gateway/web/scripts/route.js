@@ -40,7 +40,7 @@ function attempts(made) {
     attempt.resolution,
     words.duration(attempt.seconds),
     words.number(attempt.output_tokens),
-    attempt.doubts.length ? attempt.doubts.map((doubt) => element("div", {}, doubt)) : faint("None"),
+    attempt.doubts.length ? words.spaced(attempt.doubts.join(", ")) : faint("None"),
   ]);
   return element(
     "details",

@@ -22,7 +22,7 @@ export function showWaiting(running) {
 /** Resolves to the page's fragments and the element that shows each. */
 export async function showText(page, signal) {
   if (!page.markdown && !page.blocks.length) {
-    present(page, page.status === "failed" ? empty("No text was read") : empty("This page is blank"));
+    present(page, empty(page.status === "blank" ? "This page is blank" : "No text was read"));
     return { fragments: [], blocks: [] };
   }
   try {

@@ -38,7 +38,7 @@ function read(source) {
   const started = new Reading(source, chosenModel());
   const whileCurrent = (handle) => (event) => reading === started && handle(event);
   started.addEventListener("change", whileCurrent(() => changed(earlier)));
-  started.addEventListener("page", whileCurrent(({ detail }) => arrived(detail)));
+  started.addEventListener("pages", whileCurrent(({ detail }) => arrived(detail)));
   reading = started;
   clearProblem();
   showToolbar();
@@ -56,8 +56,8 @@ function changed(earlier) {
   if (error) showProblem(reading ? error.message : `${source.file.name}: ${error.message}`);
 }
 
-function arrived(page) {
-  viewer.arrived(page);
+function arrived(pages) {
+  pages.forEach(viewer.arrived);
   showToolbar();
 }
 
