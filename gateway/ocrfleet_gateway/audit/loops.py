@@ -111,8 +111,12 @@ class LoopWatch:
         """Whether most of these letters are in the reading that often."""
         since = max(0, len(self._letters) - MEMORY)
         probes = _probes(letters)
-        seen = sum(self._letters.count(probe, since) >= times for probe in probes)
-        return seen >= STALE_SHARE * len(probes) > 0
+        possible = len(probes)
+        for probe in probes:
+            possible -= self._letters.count(probe, since) < times
+            if possible < STALE_SHARE * len(probes):
+                return False
+        return bool(probes)
 
     def _repeats(self, stretch: str, *, by_default: bool) -> bool:
         """Whether the stretch came more often than the layer prints it. Where it does not, `by_default` rules."""

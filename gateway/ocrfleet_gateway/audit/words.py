@@ -12,6 +12,7 @@ _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:[.,]\d+)*|[{_UNSPACED}]")
 _ASCII_TOKEN = re.compile(r"[a-z]+|[0-9]+(?:[.,][0-9]+)*")
 _NOT_LETTER = re.compile(r"[\W\d_]+")
+_ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 # Accents, Hebrew and Arabic vowel points, and the marks that a text layer leaves where it breaks a word.
 _MARKS = re.compile(r"[\u00ad\u02b0-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u200b-\u200f\ufffe]+")
 _SMALL_DIGITS = re.compile(r"[²³¹\u2070-\u2089]+|[¼-¾\u2150-\u215e]")
@@ -46,6 +47,8 @@ def fold(text: str) -> str:
 
 
 def letters(text: str) -> str:
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_NOT_LETTERS).lower().decode()
     return _NOT_LETTER.sub("", fold(text))
 
 

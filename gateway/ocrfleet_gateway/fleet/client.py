@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import io
 from collections.abc import AsyncIterator, Callable
 from typing import Self
 
@@ -79,7 +78,8 @@ class EngineClient:
     ) -> reading.Completion:
         """Read one image. Leaving early, by cancellation or for a loop, closes the connection and so stops the GPU."""
         identity = engine.identity = engine.identity or await self.identify(engine.url, prompt.model)
-        headers = {"Content-Type": "application/json"}
+        body = request.body(prompt, tile, identity)
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
         propagate.inject(headers)
         answer = stream.CompletionStream()
         async with (
@@ -87,7 +87,7 @@ class EngineClient:
             _watchdog(engine, self._idle_seconds) as note_output,
             self._session.post(
                 f"{engine.url}/v1/chat/completions",
-                data=io.BytesIO(request.body(prompt, tile, identity)),
+                data=_in_one_piece(body),
                 headers=headers,
                 allow_redirects=False,
             ) as response,
@@ -105,6 +105,11 @@ class EngineClient:
                 raise EngineFaultError("it stopped part-way through the page")
             note_output()
             return answer.completion(answer.finish_reason)
+
+
+async def _in_one_piece(body: bytes) -> AsyncIterator[bytes]:
+    """aiohttp warns of a large body given as bytes, and copies one given as a file twice."""
+    yield body
 
 
 @contextlib.asynccontextmanager

@@ -5,6 +5,8 @@ import dataclasses
 import time
 from collections.abc import Iterator
 
+from isal import isal_zlib
+
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.pages import image, pdf
 from ocrfleet_gateway.pages.source import MEGABYTE, Fingerprint, Limits, Source, cannot_open
@@ -21,12 +23,16 @@ REOPEN_PAGES, REOPEN_BYTES = 100, 16 * MEGABYTE
 """pdfium keeps all that it has parsed until the document is closed."""
 SETTLED_NS = 20_000_000
 """File times tick coarsely: a file younger than this could change again and keep its fingerprint."""
+CHECKED_BYTES = 4 * MEGABYTE
+"""Up to this size, a checksum of such a file costs less than opening it again."""
 
 
 @dataclasses.dataclass
 class _Open:
     document: Document
     uses_left: int
+    checksum: int | None
+    """Of a file that has not settled yet."""
     last_used: float = 0.0
 
 
@@ -37,11 +43,19 @@ _open: dict[tuple[Source, Fingerprint, Limits], _Open] = {}
 def opened(source: Source, limits: Limits) -> Iterator[Document]:
     fingerprint = source.fingerprint()
     key = source, fingerprint, limits
-    if not (entry := _open.pop(key, None)):
-        settled = abs(time.time_ns() - fingerprint.changed_ns) > SETTLED_NS
+    settled = abs(time.time_ns() - fingerprint.changed_ns) > SETTLED_NS
+    entry = _open.pop(key, None)
+    if entry and entry.checksum is not None and entry.checksum != _checksum(source):
+        entry.document.close()
+        entry = None
+    if not entry:
+        # An upload is opened at once. Keeping it open saves loading its fonts again for the next page.
+        checksum = None if settled or fingerprint.size > CHECKED_BYTES else _checksum(source)
         document = _load(source, fingerprint.size, limits)
         uses = min(REOPEN_PAGES, REOPEN_BYTES * document.page_count // fingerprint.size)
-        entry = _Open(document, uses if settled else 0)
+        entry = _Open(document, uses if settled or checksum is not None else 0, checksum)
+    elif settled:
+        entry.checksum = None
     try:
         yield entry.document
     except BaseException:
@@ -75,6 +89,14 @@ def close_unused() -> None:
     for key, entry in list(_open.items()):  # Least recently used first.
         if len(_open) > MOST_OPEN or entry.uses_left <= 0 or time.monotonic() - entry.last_used >= UNUSED_SECONDS:
             _open.pop(key).document.close()
+
+
+def _checksum(source: Source) -> int:
+    try:
+        with source.path.open("rb") as file:
+            return isal_zlib.crc32(file.read(CHECKED_BYTES))
+    except OSError as error:
+        raise cannot_open(error) from None
 
 
 def _load(source: Source, size: int, limits: Limits) -> Document:

@@ -45,7 +45,8 @@ def format_of(head: bytes) -> str | None:
 
 
 class Page:
-    def __init__(self, frame: Image.Image) -> None:
+    def __init__(self, frame: Image.Image, path: Path) -> None:
+        self._path, self._jpeg_size = path, frame.size if frame.format == "JPEG" else None
         across, down = _density(frame)
         width, height = frame.width / across, frame.height / down
         if frame.format == "TIFF" and _lies_on_its_side(frame):  # Pillow gives a TIFF's size as already turned.
@@ -60,10 +61,15 @@ class Page:
     def draw(self, region: Region, width: int, height: int) -> Array:
         return pixels.resized(pixels.part(self._pixels, region), width, height)
 
+    def stored_jpeg(self, width: int, height: int) -> bytes | None:
+        """The file, if it is a JPEG of this size and no longer than its pixels."""
+        fits = self._jpeg_size == (width, height) and self._path.stat().st_size < 3 * width * height
+        return self._path.read_bytes() if fits else None
+
 
 class Document:
     def __init__(self, path: Path, kind: str, limits: Limits) -> None:
-        self._kind, self._limits = kind, limits
+        self._path, self._kind, self._limits = path, kind, limits
         self._last: tuple[int, Page] | None = None
         with self._decoding(), contextlib.ExitStack() as stack:
             # It stays open, because Pillow reaches a frame only by way of all those before it.
@@ -80,7 +86,7 @@ class Document:
         if self._last is None or self._last[0] != index:
             with self._decoding():
                 self._seek(index)
-                self._last = index, Page(self._file)
+                self._last = index, Page(self._file, self._path)
             if self.page_count == 1:
                 self.close()  # Frees the pixels at their full size.
         yield self._last[1]

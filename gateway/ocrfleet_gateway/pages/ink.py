@@ -57,10 +57,14 @@ class Ink:
         rest = self.mask.copy()
         for left, top, right, bottom in self._pixel_edges(regions).tolist():
             rest[top:bottom, left:right] = 0
-        if not cv2.countNonZero(rest):
+        left, top, width, height = cv2.boundingRect(rest)
+        if not width:
             return rest
+        rows = slice(max(top - RULE_PIXELS, 0), top + height + RULE_PIXELS)
+        near = rows, slice(max(left - RULE_PIXELS, 0), left + width + RULE_PIXELS)
         for shape in ((1, RULE_PIXELS + 1), (RULE_PIXELS + 1, 1)):
-            rest = cv2.subtract(rest, cv2.morphologyEx(self.mask, cv2.MORPH_OPEN, np.ones(shape, np.uint8)))
+            rules = cv2.morphologyEx(self.mask[near], cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+            rest[near] = cv2.subtract(rest[near], rules)
         return rest
 
     def _pixel_edges(self, regions: Array) -> Array:

@@ -54,6 +54,12 @@ class Page:
             return pixels.resized(self._render(region, round(native), max(round(native_height), 1)), width, height)
         return self._render(region, width, height)
 
+    def stored_jpeg(self, width: int, height: int) -> bytes | None:
+        """The page's only image, if it is a JPEG of this size."""
+        pictures = self.contents.pictures
+        fits = len(pictures) == 1 and (pictures[0].width, pictures[0].height) == (width, height)
+        return pdf_objects.jpeg(self.handle, pictures[0]) if fits else None
+
     def draw_without(self, objects: set[int], region: Region, width: int, height: int) -> Array:
         for item in objects:
             pdf_objects.set_active(item, False)

@@ -140,6 +140,12 @@ def decodes(picture: Picture) -> bool:
     return bool(bitmap)
 
 
+def jpeg(page: pypdfium2.PdfPage, picture: Picture) -> bytes | None:
+    # Without its page, the wrapper would own the object and free it.
+    image = pypdfium2.PdfObject(ctypes.cast(picture.address, pdfium.FPDF_PAGEOBJECT), page=page)
+    return bytes(image.get_data(decode_simple=True)) if image.get_filters(skip_simple=True) == ["DCTDecode"] else None
+
+
 def _flattened(objects: list[int], outer: pypdfium2.PdfMatrix) -> Iterator[tuple[int, int, pypdfium2.PdfMatrix]]:
     for item, kind in zip(objects, map(_object_type, objects), strict=True):
         if kind == pdfium.FPDF_PAGEOBJ_FORM:

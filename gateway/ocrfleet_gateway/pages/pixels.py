@@ -77,11 +77,15 @@ def png(pixels: Array) -> bytes:
         rows[:, 1:] = pixels[top : top + BAND_ROWS].reshape(len(rows), -1)
         chunks.append(deflate.compress(rows.data))
     header = struct.pack("!IIBBxxx", width, height, 8, _PNG_GREY if pixels.ndim == 2 else _PNG_RGB)
-    parts = [_PNG_SIGNATURE]
-    for name, data in ((b"IHDR", header), (b"IDAT", b"".join([*chunks, deflate.flush()])), (b"IEND", b"")):
-        checksum = isal_zlib.crc32(data, isal_zlib.crc32(name))
-        parts += [struct.pack("!I", len(data)), name, data, struct.pack("!I", checksum)]
-    return b"".join(parts)
+    data = _chunk(b"IDAT", [*chunks, deflate.flush()])
+    return b"".join([_PNG_SIGNATURE, *_chunk(b"IHDR", [header]), *data, *_chunk(b"IEND", [])])
+
+
+def _chunk(name: bytes, pieces: list[bytes]) -> list[bytes]:
+    checksum = isal_zlib.crc32(name)
+    for piece in pieces:
+        checksum = isal_zlib.crc32(piece, checksum)
+    return [struct.pack("!I", sum(map(len, pieces))), name, *pieces, struct.pack("!I", checksum)]
 
 
 def jpeg(pixels: Array) -> bytes:

@@ -5,6 +5,7 @@ that takes less time than starting another worker.
 """
 
 import asyncio
+import contextlib
 import os
 import pickle
 import signal
@@ -24,6 +25,9 @@ LENGTH = struct.Struct("!Q")
 START_SECONDS = 60
 """A worker times its own calls. One that is silent for this much longer is frozen, and is killed from here."""
 
+_REPLY_BYTES = 2 * MEGABYTE
+"""Room for most pages in the socket, so that each crosses in one turn."""
+
 _ENVIRONMENT = {
     # The pool is the parallelism.
     "OMP_NUM_THREADS": "1",
@@ -41,6 +45,8 @@ class _Worker:
         self._socket.setblocking(False)
         arguments = map(str, (theirs.fileno(), limits.render_seconds, limits.worker_memory_bytes))
         with theirs:
+            with contextlib.suppress(OSError):  # Some systems refuse so much, and others give what they can.
+                theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _REPLY_BYTES)
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "ocrfleet_gateway.pages.worker", *arguments],
                 stdin=subprocess.PIPE,  # Never written to: its end tells the worker that this process is gone.

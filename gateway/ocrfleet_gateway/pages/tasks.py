@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ocrfleet_crds import catalog
 from ocrfleet_gateway.geometry import Box
-from ocrfleet_gateway.pages import documents, pixels, survey
+from ocrfleet_gateway.pages import documents, original, pixels, survey
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.layout import Layout
 from ocrfleet_gateway.pages.pixels import Array
@@ -70,7 +70,9 @@ def _raster(page: documents.Page, layout: Layout, spec: RenderSpec, drawing: Arr
         else:
             drawn = drawing
         upright = pixels.turned(drawn, layout.turns)
-        png = pixels.png(upright)
-        digest.update(png)
-        tiles.append(Tile(pixels.data_url("image/png", png), upright.shape[1], upright.shape[0], region, layout.turns))
+        jpeg = None if layout.turns else page.stored_jpeg(width, height)
+        jpeg = jpeg and original.matching(jpeg, upright)
+        digest.update(image := jpeg or pixels.png(upright))
+        data_url = pixels.data_url("image/jpeg" if jpeg else "image/png", image)
+        tiles.append(Tile(data_url, upright.shape[1], upright.shape[0], region, layout.turns))
     return Raster(spec, tuple(tiles), layout.sheet.dimensions(layout.dpi(spec)), digest.digest(), layout.warnings)

@@ -73,8 +73,9 @@ def font_sizes(words: Words, sheet: Sheet) -> Array:
 
 
 def small_print(texts: list[str], sizes: Array) -> float:
-    weights = [len(text) for text in texts]
-    return float(np.quantile(sizes, SMALL_PRINT_SHARE, weights=weights, method="inverted_cdf"))
+    order = sizes.argsort()
+    characters = np.array(list(map(len, texts)))[order].cumsum()
+    return float(sizes[order[characters.searchsorted(SMALL_PRINT_SHARE * characters[-1])]])
 
 
 def turns(words: Words) -> int:

@@ -1,5 +1,6 @@
 """The program that a render worker runs: it answers the pool's calls, one at a time, within its limits."""
 
+import gc
 import os
 import pickle
 import pkgutil
@@ -29,6 +30,7 @@ def main(descriptor: int, seconds: float, memory_bytes: int) -> None:
 
     from ocrfleet_gateway.pages import documents, tasks  # noqa: F401  (slow, so after the above and before the clock)
 
+    gc.freeze()  # Or a page of many objects has the collector go through all the libraries' too.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold the document.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
@@ -44,8 +46,7 @@ def main(descriptor: int, seconds: float, memory_bytes: int) -> None:
         signal.setitimer(signal.ITIMER_REAL, seconds)  # The kernel ends this process then, whatever it is stuck in.
         reply = _answer(request, memory_bytes)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        connection.sendall(pool.LENGTH.pack(len(reply)))
-        connection.sendall(reply)
+        connection.sendall(pool.LENGTH.pack(len(reply)) + reply)
 
 
 def _answer(request: bytes, memory_bytes: int) -> bytes:

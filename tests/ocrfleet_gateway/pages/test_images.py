@@ -1,8 +1,11 @@
 """Every way of storing one picture gives the engine that picture."""
 
+import io
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
+from reportlab.lib.utils import ImageReader
 
 from ocrfleet_gateway.pages import tasks
 from ocrfleet_gateway.pages.source import Limits
@@ -127,3 +130,46 @@ def test_an_image_of_any_shape_can_be_drawn(look, size):
     seen = look(documents.image_file(Image.fromarray(noise)))
 
     assert seen.facts.blank if size == (1, 1) else seen.images
+
+
+def _fitting_jpeg(size=(1024, 768), **options):
+    picture, file = (
+        documents.scan(documents.prose(60)).convert("RGB").crop((0, 0, 1024, 768)).resize(size),
+        io.BytesIO(),
+    )
+    picture.paste((200, 30, 30), (900, 700, 1000, 760))
+    picture.save(file, "JPEG", **options)
+    return file.getvalue()
+
+
+def _in_a_pdf(jpeg, stamp=""):
+    def draw(canvas):
+        canvas.drawImage(ImageReader(io.BytesIO(jpeg)), 0, 0, 512, 384)
+        if stamp:
+            canvas.drawString(20, 20, stamp)
+
+    return documents.drawn_pdf(draw, size=(512, 384))
+
+
+@pytest.mark.parametrize("wrap", [bytes, _in_a_pdf])
+def test_a_jpeg_that_fits_is_passed_on_without_its_metadata(look, wrap):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "Secret"
+    jpeg = _fitting_jpeg(exif=exif, comment="Secret")
+
+    (sent,) = look(wrap(jpeg)).images
+
+    assert sent.format == "JPEG"
+    assert b"Secret" not in sent.fp.getvalue()
+    assert sent.tobytes() == Image.open(io.BytesIO(jpeg)).tobytes()
+
+
+def test_a_jpeg_is_not_passed_on_when_it_is_more_or_less_than_the_page_shows(look):
+    mirrored = Image.Exif()
+    mirrored[ExifTags.Base.Orientation] = 2
+    jpeg = _fitting_jpeg()
+    stamped = look(_in_a_pdf(_fitting_jpeg(size=(1536, 1152)), stamp="Void"))
+
+    assert stamped.images[0].format == "PNG"
+    assert look(_fitting_jpeg(exif=mirrored)).images[0].format == "PNG"
+    assert look(jpeg + jpeg).images[0].format == "PNG"

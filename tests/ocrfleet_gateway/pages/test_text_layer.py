@@ -1,5 +1,7 @@
 """`lines` holds what a reader sees, and only when the layer can be believed."""
 
+import math
+
 import pikepdf
 import pytest
 from PIL import Image
@@ -9,7 +11,8 @@ from reportlab.pdfbase import pdfmetrics, ttfonts
 from ocrfleet_crds.catalog import Resolution
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.geometry import Box
-from ocrfleet_gateway.pages import text_layer
+from ocrfleet_gateway.pages import tasks, text_layer
+from ocrfleet_gateway.pages.source import Fingerprint, Limits, Source
 from tests.support import documents
 
 pdfmetrics.registerFont(ttfonts.TTFont("Vera", "Vera.ttf"))
@@ -284,3 +287,13 @@ def test_a_typed_comment_that_cannot_be_drawn_is_warned_of(look, comment, box):
 
     assert not found.facts.blank
     assert "typed comment" in found.raster.warnings[0]
+
+
+def test_a_new_file_that_changes_within_one_tick_of_its_clock_is_read_anew(save, monkeypatch):
+    source = save(b"")
+    monkeypatch.setattr(Source, "fingerprint", lambda _: Fingerprint(1, 1, 1000, 0))
+    monkeypatch.setattr("ocrfleet_gateway.pages.documents.SETTLED_NS", math.inf)
+
+    for text in ("First", "Other", "Other"):
+        source.path.write_bytes(documents.text_pdf(text))
+        assert tasks.inspect(source, Limits(), 0, None)[0].lines[0].text == text
