@@ -1,7 +1,6 @@
 """Fixtures of the cluster suite, which `tests/cluster/run` starts."""
 
 import os
-import uuid
 
 import pytest
 
@@ -19,7 +18,7 @@ def _test_cluster():
 def namespace():
     """An empty namespace, in a cluster that has the CRDs."""
     release.apply_definitions()
-    empty = kube.Namespace(f"test-{uuid.uuid4().hex[:8]}")
+    empty = kube.Namespace("test")
     empty.create()
     yield empty
     empty.delete()

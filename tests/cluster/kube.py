@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import time
+import uuid
 from typing import ClassVar
 
 import yaml
@@ -47,12 +48,12 @@ def is_ready(pod):
 class Namespace:
     in_use: ClassVar[list] = []
 
-    def __init__(self, name):
-        self.name = name
+    def __init__(self, purpose):
+        # A deleted namespace keeps its name for half its pods' grace period, however soon they end.
+        self.name = f"{purpose}-{uuid.uuid4().hex[:6]}"
 
     def create(self):
         """It admits only pods that meet the `restricted` Pod Security Standard."""
-        run("kubectl", "wait", "--for=delete", f"namespace/{self.name}", f"--timeout={PATIENCE_SECONDS}s")
         run("kubectl", "create", "namespace", self.name)
         run("kubectl", "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted")
         self.in_use.append(self)

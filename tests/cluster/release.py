@@ -36,6 +36,10 @@ def fresh_document(pages=1):
     return documents.text_pdf(*(f"Invoice {number}" for number in numbers), font_size=24, size=(400, 200)), numbers
 
 
+def inline(pdf):
+    return {"type": "document_url", "document_url": f"data:application/pdf;base64,{base64.b64encode(pdf).decode()}"}
+
+
 def answers(client, path):
     with contextlib.suppress(httpx.TransportError):
         return client.get(path).is_success
@@ -58,11 +62,15 @@ def embedded_model(name, *, limits=None, **spec):
 
 
 class Release(kube.Namespace):
-    def __init__(self, name, *, node_port, helm="helm"):
-        super().__init__(name)
+    def __init__(self, purpose, *, node_port, helm="helm"):
+        super().__init__(purpose)
         self.url = f"http://{os.environ['CLUSTER_NODE_ADDRESS']}:{node_port}"
         self._service = ("--set", f"gateway.service.type=NodePort,gateway.service.nodePort={node_port}")
         self._program = helm
+
+    def delete(self):
+        self.kubectl("delete", "services", "--all")  # Frees the node port at once.
+        super().delete()
 
     def helm(self, *arguments, stdin=None):
         return kube.run(self._program, *arguments, "--namespace", self.name, stdin=stdin)

@@ -19,10 +19,9 @@ NEXT_IMAGE = {"image": {"repository": "library/ocrfleet"}}
 def site(request):
     """An empty namespace, in a cluster that has no CRDs."""
     kube.run("kubectl", "delete", "--filename", release.CHART / "crds", "--ignore-not-found")
-    empty = release.Release(f"install-{request.param}", node_port=30081, helm=request.param)
+    empty = release.Release(request.param, node_port=30081, helm=request.param)
     empty.create()
     yield empty
-    empty.kubectl("delete", "services", "--all")  # Frees the node port at once.
     empty.delete()
     release.apply_definitions()
 

@@ -106,6 +106,15 @@ def prometheus(fleet, monitor, folder):
         )
 
 
+@contextlib.contextmanager
+def unfinished_job(fleet):
+    job = {"documents": [release.inline(release.fresh_document()[0])], "model": "gpuless"}
+    with fleet.client() as client:
+        job_id = client.post("/v1/jobs", json=job).raise_for_status().json()["id"]
+        yield
+        client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()
+
+
 def make_everything_happen(fleet):
     """A counter exists from its first event on."""
     no_gpu = release.model("gpuless", model="LightOnOCR-3-4B", scaling={"minReplicas": 1})
@@ -144,7 +153,8 @@ def test_every_query_of_the_dashboard_and_the_alerts_finds_data(fleet, rendered,
             empty.difference_update([each for each in empty if query(each)])
             return not empty
 
-        kube.eventually(all_found, empty, seconds=60)
+        with unfinished_job(fleet):
+            kube.eventually(all_found, empty)
         scraped = {each["metric"]["container"]: each["value"][1] for each in query("count by (container) (up)")}
 
     assert scraped == {"gateway": "2", "worker": "1", "operator": "1"}

@@ -1,6 +1,5 @@
 """Keys, files and jobs, across the pods that share them."""
 
-import base64
 import json
 
 from tests.cluster import kube, release
@@ -47,13 +46,9 @@ def test_a_file_uploaded_through_one_gateway_is_read_through_the_other(fleet):
 def test_a_job_wakes_the_model_and_runs_on_the_worker(fleet):
     fleet.serve(release.embedded_model("jobs"))
     (uploaded, uploaded_numbers), (inline, inline_numbers) = release.fresh_document(3), release.fresh_document(2)
-    as_data = f"data:application/pdf;base64,{base64.b64encode(inline).decode()}"
 
     with fleet.client() as client:
-        sources = [
-            {"type": "file", "file_id": upload(client, uploaded)},
-            {"type": "document_url", "document_url": as_data},
-        ]
+        sources = [{"type": "file", "file_id": upload(client, uploaded)}, release.inline(inline)]
         job = f"/v1/jobs/{client.post('/v1/jobs', json={'documents': sources}).raise_for_status().json()['id']}"
         kube.eventually(lambda: client.get(job).json()["status"] not in ("queued", "running"), "the job to end")
 
