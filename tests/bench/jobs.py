@@ -1,6 +1,6 @@
 """Jobs beside direct requests, and large jobs beside small ones.
 
-python -m tests.bench.jobs [--postgres] [--whole] [--only throughput|scale]
+python -m tests.bench.jobs [--corpus DIR] [--postgres] [--whole] [--only throughput|costs|scale]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import io
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,10 +21,12 @@ import psutil
 import sqlalchemy as sql
 from PIL import Image
 
-from tests.support import marked
+from ocrfleet_crds import vllm_command
+from tests.support import documents, marked
 from tests.support.jobs import Jobs
 from tests.support.postgres import Postgres
 from tests.support.programs import Gateway
+from tests.support.scripted_engine import Answer, ScriptedEngine
 
 ENGINES, SLOTS, PAGE_SECONDS, PAGES = 2, 16, 4, 256
 SIZES, SAMPLE = (10_000, 100_000), 400
@@ -85,17 +88,17 @@ def serving(engine_urls, postgres):
 def throughput(server):
     numbers = itertools.count(1)
 
-    def as_job(name, documents):
+    def as_job(name, files):
         (server.folder / name).mkdir()
-        for place, data in enumerate(documents):
+        for place, data in enumerate(files):
             (server.folder / name / f"{place}.pdf").write_bytes(data)
         folder = f"file://{server.folder}/{name}"
         server.run(server.jobs.submit(source=folder, destination=f"{folder}-out"))
 
-    def directly(_, documents):
+    def directly(_, files):
         with concurrent.futures.ThreadPoolExecutor(2 * ENGINES * SLOTS) as callers:
             # As batch work, so that no slots are kept free for it during the next job.
-            for answer in callers.map(lambda data: server.gateway.read(data, priority="batch"), documents):
+            for answer in callers.map(lambda data: server.gateway.read(data, priority="batch"), files):
                 answer.raise_for_status()
 
     print(f"Simulated: {ENGINES} scripted engines of {SLOTS} slots, {PAGE_SECONDS} s a page. CPU is measured.")
@@ -103,12 +106,35 @@ def throughput(server):
     for shape, length in ((f"{PAGES} documents of 1 page", 1), (f"1 document of {PAGES} pages", PAGES)):
         rates = []
         for way, read in (("direct", directly), ("job", as_job)):
-            documents = [marked.pdf(itertools.islice(numbers, length)) for _ in range(PAGES // length)]
+            files = [marked.pdf(itertools.islice(numbers, length)) for _ in range(PAGES // length)]
             before, started = server.cpu(), time.monotonic()
-            read(f"{way}-{length}", documents)
+            read(f"{way}-{length}", files)
             rates.append(PAGES / (time.monotonic() - started))
             cpu = "".join(f"{(b - a) * 1000 / PAGES:8.1f}" for a, b in zip(before, server.cpu(), strict=True))
             print(f"{shape + ', ' + way:32}{rates[-1]:8.2f}{rates[-1] / rates[0]:11.0%}   {cpu}", flush=True)
+
+
+def costs_of_a_page(corpus, postgres):
+    """What a worker and the database spend on a full page: twelve paragraphs, about 1,000 tokens."""
+    text = "\n\n".join(f"![text](80,{80 * n},920,{80 * n + 70}) {documents.prose(50, n)}" for n in range(12))
+    answer = Answer(text, seconds=1, tokens_per_event=vllm_command.STREAM_INTERVAL)
+    with ScriptedEngine(script=lambda _: answer, keep_calls=False) as engine, serving([engine.url], postgres) as server:
+        (folder := server.folder / "in").mkdir()
+        for place, path in enumerate(sorted(corpus.rglob("*.pdf")) if corpus else ()):
+            shutil.copy(path, folder / f"{place}.pdf")
+        for place in range(0 if corpus else 40):
+            (folder / f"{place}.pdf").write_bytes(documents.numbered_pdf(3, words=500))
+        before = server.cpu()
+        # The answer is not what the pages say, and the audit would have them all read again.
+        job = server.jobs.submit(source=f"file://{folder}", cache=False, max_escalations=0, allow_partial=True)
+        status, _ = server.wait(job, lambda status: status["ended_at"])
+        pages = status["pages"]["total"]
+        main, drawing, database = ((b - a) * 1000 / pages for a, b in zip(before, server.cpu(), strict=True))
+        with server.database.connect() as connection:
+            size = connection.scalar(sql.text("SELECT avg(size) FROM job_pages WHERE job_id = :job"), {"job": job})
+    print(f"\nMeasured: {pages} pages in {status['documents']['total']} {'real' if corpus else 'generated'} documents.")
+    print(f"CPU ms a page: main {main:.1f}, page workers {drawing:.1f}, PostgreSQL {database:.1f}")
+    print(f"A page's result: {size / 1000:.1f} kB", flush=True)
 
 
 def scale(server, size, whole):
@@ -172,9 +198,11 @@ def skip_ahead(database, job, upto):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", action="store_true", help="in place of SQLite")
-    parser.add_argument("--whole", action="store_true", help="read every document of the large jobs: half an hour")
-    parser.add_argument("--only", choices=["throughput", "scale"])
-    parser.add_argument("--corpus", help="not used: the scripted engines read only generated pages")
+    parser.add_argument(
+        "--whole", action="store_true", help="read every document of the large jobs: a quarter of an hour"
+    )
+    parser.add_argument("--only", choices=["throughput", "costs", "scale"])
+    parser.add_argument("--corpus", type=Path, help="real documents for the costs")
     asked = parser.parse_args()
     with contextlib.ExitStack() as stack:
         postgres, urls = asked.postgres and stack.enter_context(Postgres()), []
@@ -183,10 +211,12 @@ def main():
             engine = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
             stack.callback(engine.kill)
             urls.append(engine.stdout.readline().strip())
-        if asked.only != "scale":
+        if asked.only in (None, "throughput"):
             with serving(urls, postgres) as server:
                 throughput(server)
-        if asked.only != "throughput":
+        if asked.only in (None, "costs"):
+            costs_of_a_page(asked.corpus, postgres)
+        if asked.only in (None, "scale"):
             how = "every document read" if asked.whole else f"all listed, the last {SAMPLE} read, the rest filled in"
             print(
                 f"\nMeasured: {how}.\n"

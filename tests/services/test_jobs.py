@@ -5,6 +5,7 @@ import itertools
 import json
 import shutil
 import signal
+import subprocess
 import threading
 import types
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 import ocrfleet_gateway
 from tests.support import marked
 from tests.support.jobs import Jobs, Worker, named, read_twice, texts, texts_of
-from tests.support.postgres import Postgres
+from tests.support.postgres import Postgres, programs
 from tests.support.programs import Gateway, eventually
 from tests.support.s3 import S3
 from tests.support.scripted_engine import Answer, ScriptedEngine, perfect
@@ -51,6 +52,7 @@ def stack(servers, tmp_path):
             postgres=postgres,
             s3=s3,
             database=database,
+            env=env,
             engine=engine,
             jobs=Jobs(gateway),
             url=url,
@@ -235,3 +237,31 @@ def test_a_job_that_is_deleted_or_expires_is_in_no_table_file_or_cache(stack, tm
         stack.engine.script = lambda call: Answer()
         eventually(cache_has_forgotten)
     assert query(stack.database, "SELECT size FROM storage_use") == [(0,)]
+
+
+@pytest.mark.parametrize("pages_each", [1, 260])
+def test_one_worker_fills_two_large_engines(stack, pages_each):
+    numbers, never = itertools.count(1), threading.Event()
+    stack.engine.script = lambda call: Answer(gate=never)
+    with ScriptedEngine(script=stack.engine.script) as second:
+        stack.start_worker(OCRFLEET_BACKEND=f"{stack.engine.url} {second.url}", OCRFLEET_MAX_IN_FLIGHT="128")
+        job = stack.jobs.submit(*(marked.pdf(itertools.islice(numbers, pages_each)) for _ in range(260 // pages_each)))
+        eventually(lambda: stack.engine.running == second.running == 128, PATIENCE)
+        stack.jobs.steer(job, "pause")
+        eventually(lambda: stack.engine.running == second.running == 0)
+
+
+def test_a_job_goes_on_from_a_backup_that_was_taken_while_it_ran(stack, tmp_path):
+    numbers, gate, restored = list(range(1, 21)), threading.Event(), stack.postgres.new_database()
+    stack.engine.script = lambda call: Answer(gate=gate if call.number in (1, 20) else None)
+    lost = stack.start_worker()
+    job = stack.jobs.submit(marked.pdf(numbers))
+    stack.jobs.until(job, lambda status: status["pages"]["done"] == 18 and stack.engine.running == 2)
+    subprocess.run([programs() / "pg_dump", "--format", "custom", "-f", tmp_path / "dump", stack.database], check=True)
+    lost.kill()
+    gate.set()
+
+    subprocess.run([programs() / "pg_restore", "--dbname", restored, tmp_path / "dump"], check=True)
+    with Gateway(env=stack.env | {"OCRFLEET_DATABASE_URL": restored, "OCRFLEET_JOB_TAKEOVER": "2"}) as gateway:
+        assert texts(Jobs(gateway).results(job, follow=True)[0]["result"]) == texts_of(numbers)
+    assert read_twice(stack.engine.numbers) == {1, 20}

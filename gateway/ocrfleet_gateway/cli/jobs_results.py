@@ -67,13 +67,11 @@ class _Files:
             prefixes.result_names(name, str(number), suffix) for number in itertools.count(line.index)
         )
         free = next(each for each in choices if each.casefold() not in self._taken)
-        stamp = f"{self._job.id}/{line.index}"
-        if not self._folder.has(Path(free), stamp):
-            route = jobs_client.route(self._job.id, "results", line.index)
-            async with self._client.call("GET", route, params={"format": self._kind.value}) as response:
-                with self._folder.write(Path(free), stamp) as file:
-                    async for chunk in response.content.iter_any():
-                        file.write(chunk)
+        route = jobs_client.route(self._job.id, "results", line.index)
+        async with self._client.call("GET", route, params={"format": self._kind.value}) as response:
+            with self._folder.write(Path(free), stamp=None) as file:
+                async for chunk in response.content.iter_any():
+                    file.write(chunk)
         self._taken.add(free.casefold())
 
 

@@ -103,7 +103,7 @@ class Folder:
         refused = exceptions.PermissionDeniedError | exceptions.UnauthenticatedError | PermissionError
         if isinstance(error, refused) or _REFUSED.search(told) or "Permission denied" in told:
             return errors.ForbiddenError(
-                f"Access to {self.prefix} was denied; ask the administrator to check the workers' credentials.",
+                f"Access to {self.prefix} was denied; ask the administrator to check the server's credentials.",
                 code="bucket_denied",
             )
         if isinstance(error, FileNotFoundError | exceptions.NotFoundError) or _NO_BUCKET.search(told):

@@ -143,7 +143,7 @@ async def _line(database: Database, terms: Terms, document: Row, with_pages: boo
     elif with_pages and terms.destination and Format.JSON in outputs:
         try:
             chunks = await delivered(terms, document, Format.JSON)
-        except errors.NotFoundError as error:
+        except (errors.NotFoundError, errors.ForbiddenError) as error:
             problem = result.Problem.of(error)
         else:
             yield opening + b',"result":'

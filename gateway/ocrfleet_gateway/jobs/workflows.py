@@ -40,6 +40,8 @@ class Workflows:
         url, serializer = database.url.render_as_string(hide_password=False), dbos.DBOSPortableJSONSerializer()
         # With a handler in place DBOS adds none of its own, and its lines go out as ours do.
         logging.getLogger("dbos").handlers = [logging.NullHandler()]
+        # Each of its threads would warn of an outage again and again. The database says so once.
+        logging.getLogger("dbos").filters = [lambda line: database.reachable or line.levelno > logging.WARNING]
         dbos.DBOS(
             config={
                 "name": _APPLICATION,
