@@ -88,7 +88,8 @@ async def read(
             for place, completion in zip(places, completions, strict=True)
             for segment in parser.parse(completion, prompt.mode)
         ]
-        doubts = checks.audit(segments, [completion.finish_reason for completion in completions], page.facts)
+        empty = [place.region.box() for place, said in zip(places, completions, strict=True) if not said.text.strip()]
+        doubts = checks.audit(segments, [completion.finish_reason for completion in completions], page.facts, empty)
         span.set_attribute("doubts", [doubt.kind.value for doubt in doubts])
 
     gpu_seconds = route.figures.gpu_seconds * len(places)
@@ -96,5 +97,10 @@ async def read(
     labels = {**document.labels, "model": route.model.name}
     instruments.gpu_time.add(gpu_seconds, labels)
     instruments.output_tokens.add(output_tokens, labels)
+    if other := pool.impostor:
+        mix_up = f"The engine named as {route.model.name} says that it serves {other.name}"
+        if document.policy.min_accuracy:
+            raise errors.UnmeetablePolicyError(f"{mix_up}, so its score does not hold; correct its --backend.")
+        warnings = (*warnings, f"{mix_up}.")
     seconds = clock() - started_at
     return outcome.Reading(step, segments, doubts, dimensions, warnings, gpu_seconds, seconds, output_tokens)

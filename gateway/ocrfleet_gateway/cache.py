@@ -33,7 +33,7 @@ class PageCache:
         self._entries: cachetools.TTLCache[Key, _Entry] = cachetools.TTLCache(
             size_bytes, _LIFETIME_SECONDS, getsizeof=_size
         )
-        self._being_read: dict[Key, asyncio.Event] = {}
+        self._being_read: dict[tuple[Key, bool], asyncio.Event] = {}
 
     def origins(self) -> set[str]:
         """The stored files and jobs that have pages here."""
@@ -45,16 +45,23 @@ class PageCache:
             self._entries.pop(key, None)
 
     async def once(
-        self, key: Key, read: Callable[[], Awaitable[Outcome]], *, origin: str | None, on_wait: Callable[[], None]
+        self,
+        key: Key,
+        read: Callable[[], Awaitable[Outcome]],
+        *,
+        origin: str | None,
+        is_batch: bool,
+        on_wait: Callable[[], None],
     ) -> Outcome:
         """Call `read`, unless the page is here or is being read just now. `on_wait` is told of the latter."""
-        if twin := self._being_read.get(key):
+        # A caller does not wait for a batch page, which may be last in the queue.
+        if twin := self._being_read.get((key, False)) or self._being_read.get((key, is_batch)):
             on_wait()
             await twin.wait()
         if entry := self._entries.get(key):
             entry.origins.update(filter(None, [origin]))
             return _as_hit(entry.outcome)
-        done = self._being_read.setdefault(key, asyncio.Event())
+        done = self._being_read.setdefault((key, is_batch), asyncio.Event())
         try:
             outcome = await read()
             entry = _Entry(outcome, set(filter(None, [origin])))
@@ -62,7 +69,7 @@ class PageCache:
                 self._entries[key] = entry
             return outcome
         finally:
-            self._being_read.pop(key, None)
+            self._being_read.pop((key, is_batch), None)
             done.set()
 
 

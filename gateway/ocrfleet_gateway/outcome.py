@@ -35,9 +35,9 @@ class Outcome:
 
 
 def conclude(
-    readings: Sequence[Reading], decision: router.Decision, facts: PageFacts, policy: Policy, *, setback: str | None
+    readings: Sequence[Reading], decision: router.Decision, facts: PageFacts, policy: Policy, *, setbacks: Sequence[str]
 ) -> Outcome:
-    """`setback` says why the ladder was left early, if it was."""
+    """`setbacks` say why steps of the ladder could not be taken."""
     # Of equals the latest wins: it had the better route.
     best = min(reversed(readings), key=lambda r: (bool(gap(r, facts)), sum(doubt.weight for doubt in r.doubts)))
     route = describe(
@@ -48,14 +48,14 @@ def conclude(
     )
     if any(doubt.worth_rereading for doubt in readings[0].doubts):
         route.attempts = [_attempt(reading, chosen=reading is best) for reading in readings]
-    notes = [*decision.warnings, *best.warnings, *(doubt.message for doubt in best.doubts), setback]
-    warnings = list(dict.fromkeys(filter(None, notes)))
+    notes = [*decision.warnings, *best.warnings, *(doubt.message for doubt in best.doubts), *setbacks]
+    warnings = list(dict.fromkeys(notes))
     if cause := gap(best, facts):
         tries = "1 attempt" if len(readings) == 1 else f"{len(readings)} attempts"
         message = f"No complete reading in {tries}: {cause}; allow a larger model or more escalations."
         error = errors.UnreadableDocumentError(message, code="incomplete_reading")
         return Outcome(best.dimensions, route=route, warnings=warnings, error=error)
-    return Outcome(best.dimensions, _flagged(best), route, warnings, provisional=decision.stands_in or bool(setback))
+    return Outcome(best.dimensions, _flagged(best), route, warnings, provisional=decision.stands_in or bool(setbacks))
 
 
 def gap(candidate: Reading, facts: PageFacts) -> str | None:

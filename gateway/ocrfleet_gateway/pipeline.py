@@ -11,7 +11,7 @@ import functools
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 
-from ocrfleet_gateway import assembly, attempt, cache, canvas, errors, outcome, result, selection, window
+from ocrfleet_gateway import assembly, attempt, cache, canvas, errors, escalation, outcome, result, selection, window
 from ocrfleet_gateway.document import Caller, Document
 from ocrfleet_gateway.fleet.backlog import Backlog
 from ocrfleet_gateway.fleet.client import EngineClient
@@ -24,7 +24,7 @@ from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.raster import Raster
 from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pages.source import Source
-from ocrfleet_gateway.routing import ladder, policy, router
+from ocrfleet_gateway.routing import policy, router
 from ocrfleet_gateway.telemetry import instruments
 
 # Pages of one document that may be drawn and waiting for a slot: enough that a slot never waits for a drawing.
@@ -47,6 +47,8 @@ class Pipeline:
         indices = selection.indices(options.pages, await self.renderer.count_pages(source))
         pools = self.fleet.states()
         chosen_policy = policy.resolve(options, self.fleet.policies, pools)
+        if not chosen_policy.allows_stand_in and not chosen_policy.pins_model:
+            self.fleet.check_known()
         likely = router.guess(chosen_policy, pools).wanted
         urgency = Urgency.INTERACTIVE if len(indices) <= _INTERACTIVE_PAGES else Urgency.BULK
         claimant = Claimant(caller.tenant, Urgency.BATCH if options.priority == "batch" else urgency)
@@ -134,60 +136,21 @@ class Pipeline:
         document.likely_spec = canvas.spec_for(decision.route)
         page = attempt.PageAtWork(document, sheet, facts, step_aside)
         if decision.stands_in or not document.options.cache:
-            return await self._read_well(page, decision)
+            return await escalation.read_well(self.engines, self.fleet, page, decision)
 
         def wait_for_twin() -> None:
             sheet.wipe()
             step_aside()
 
         key = _cache_key(document, decision, facts, await sheet.draw(canvas.spec_for(decision.route)))
-        read = functools.partial(self._read_well, page, decision)
-        return await self.cache.once(key, read, origin=document.caller.origin, on_wait=wait_for_twin)
-
-    async def _read_well(self, page: attempt.PageAtWork, decision: router.Decision) -> Outcome:
-        """Read the page, and go up the ladder for as long as the audit doubts it."""
-        document, facts, rules = page.document, page.facts, page.document.policy
-        decision, first = await self._read_first(page, decision)
-        readings, setback = [first], None
-        while readings[-1].doubts:
-            routes, budget = (
-                router.routes_for(facts, rules, self.fleet.states()),
-                rules.max_escalations + 1 - len(readings),
-            )
-            step = ladder.next_step(readings[-1].step, readings[-1].doubts, facts, routes, budget=budget)
-            if step is None:
-                break
-            usable = any(not outcome.gap(reading, facts) for reading in readings)
-            if step.route.pool.cold and usable and rules.allows_stand_in:
-                self.fleet.wake(step.route.pool.name, document.backlog.claimant.urgency)
-                setback = f"{step.route.model.name} would have read this page again, but was not running."
-                break
-            instruments.escalations.add(1, {**document.labels, "model": step.route.model.name, "step": step.name})
-            try:
-                readings.append(await attempt.read(self.engines, self.fleet, page, step))
-            except errors.OcrError as error:
-                if not usable:
-                    raise
-                setback = f"The page could not be read again. {error.message}"
-                break
-        return outcome.conclude(readings, decision, facts, rules, setback=setback)
-
-    async def _read_first(
-        self, page: attempt.PageAtWork, decision: router.Decision
-    ) -> tuple[router.Decision, outcome.Reading]:
-        """A page whose pool goes down is routed anew, so the decision that was carried out is returned too."""
-        down: set[str] = set()
-        while True:
-            if decision.stands_in:
-                self.fleet.wake(decision.wanted.pool.name, page.document.backlog.claimant.urgency)
-            step, others = ladder.Step("first", decision.route), decision.other_pools - down
-            try:
-                return decision, await attempt.read(self.engines, self.fleet, page, step, other_pools=others)
-            except errors.UnavailableError:
-                down.add(decision.route.pool.name)
-                decision = router.choose(page.facts, page.document.policy, self.fleet.states(), down=down)
-                if decision.route.pool.name in down:
-                    raise
+        read = functools.partial(escalation.read_well, self.engines, self.fleet, page, decision)
+        return await self.cache.once(
+            key,
+            read,
+            origin=document.caller.origin,
+            is_batch=document.options.priority == "batch",
+            on_wait=wait_for_twin,
+        )
 
 
 def _cache_key(document: Document, decision: router.Decision, facts: PageFacts, raster: Raster) -> cache.Key:

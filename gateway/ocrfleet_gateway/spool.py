@@ -1,5 +1,6 @@
 """Collects a document's pages until the last one tells whether it succeeded. Long results go to disk, not memory."""
 
+import asyncio
 import collections
 import tempfile
 from collections.abc import Iterator
@@ -70,6 +71,10 @@ class Spool:
     def error(self) -> errors.OcrError | None:
         return self._failures.error(self.summary.usage_info.pages_processed)
 
+    @property
+    def all_failed(self) -> bool:
+        return len(self._failures.pages) == self.summary.usage_info.pages_processed
+
     def pages(self) -> Iterator[result.Page]:
         self._lines.seek(0)
         return map(result.Page.model_validate_json, self._lines)
@@ -93,9 +98,9 @@ class Spool:
         renderer: Renderer,
     ) -> None:
         if wanted is formats.Format.JSON:
-            out.writelines(self.json(self.summary))
+            await asyncio.to_thread(out.writelines, self.json(self.summary))
         elif wanted is formats.Format.MARKDOWN:
-            out.writelines(piece.encode() for piece in formats.markdown_pieces(self.pages()))
+            await asyncio.to_thread(out.writelines, map(str.encode, formats.markdown_pieces(self.pages())))
         else:
-            whole = result.OcrResponse(**dict(self.summary), pages=list(self.pages()))
+            whole = result.OcrResponse(**dict(self.summary), pages=await asyncio.to_thread(lambda: list(self.pages())))
             await formats.export(whole, wanted, out, options=options, name=name, source=source, renderer=renderer)

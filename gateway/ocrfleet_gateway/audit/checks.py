@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ocrfleet_gateway import reading
 from ocrfleet_gateway.audit import charts, duplicates, ink, text_layer
 from ocrfleet_gateway.audit.doubt import Doubt, Kind
+from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.grounding import labels, tables
 from ocrfleet_gateway.pages.facts import PageFacts
 
@@ -12,17 +13,26 @@ from ocrfleet_gateway.pages.facts import PageFacts
 BROKEN_TABLE_LOSS = 0.25
 # Enough to prefer a reading without the doubt, and no more.
 CHART_WEIGHT = 0.001
+# A tile with less of the ink may hold only a rule. With much more, the page has not been read.
+UNREAD_SHARE, MOSTLY_UNREAD = 0.02, 0.4
 
 
-def audit(segments: Sequence[reading.Segment], finish_reasons: Sequence[str], facts: PageFacts) -> list[Doubt]:
+def audit(
+    segments: Sequence[reading.Segment],
+    finish_reasons: Sequence[str],
+    facts: PageFacts,
+    empty_tiles: Sequence[Box] = (),
+) -> list[Doubt]:
     """What is doubtful about a reading; nothing, for one that can stand.
 
-    `segments` are the whole page, with boxes in the page's coordinates. There is a finish reason for each tile.
+    `segments` are the whole page, with boxes in the page's coordinates. There is a finish reason for each tile, and
+    `empty_tiles` are the places of those on which nothing was read.
     """
     doubts = list(_endings(finish_reasons))
     if not any(segment.text.strip() or labels.is_generated(segment.label) for segment in segments):
         return doubts if facts.blank else [*doubts, Doubt(Kind.empty, "The page has ink, but nothing was read.", 1)]
 
+    doubts += _unread(empty_tiles, facts)
     length = max(sum(len(segment.text) for segment in segments), 1)
     copies = duplicates.find(segments, facts)
     for index in copies:
@@ -42,6 +52,12 @@ def _endings(finish_reasons: Sequence[str]) -> Iterator[Doubt]:
             yield Doubt(Kind.loop, "The model began to repeat itself and was stopped.", 1 / len(finish_reasons))
         elif reason != "stop":
             yield Doubt(Kind.truncated, "The reading stopped before the end of the page.", 1 / len(finish_reasons))
+
+
+def _unread(tiles: Sequence[Box], facts: PageFacts) -> Iterator[Doubt]:
+    if tiles and (share := ink.share_within(tiles, facts)) >= UNREAD_SHARE:
+        kind = Kind.empty if share >= MOSTLY_UNREAD else Kind.uncovered_ink
+        yield Doubt(kind, f"Nothing was read on parts of the page that hold {share:.0%} of its ink.", share)
 
 
 def _tables(segment: reading.Segment, index: int, length: int) -> Iterator[Doubt]:

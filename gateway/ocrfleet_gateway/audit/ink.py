@@ -28,6 +28,12 @@ def uncovered_share(boxes: Sequence[Box], facts: PageFacts) -> float:
     return cells / int(np.count_nonzero(ink)) if cells >= LEAST_CELLS else 0
 
 
+def share_within(boxes: Sequence[Box], facts: PageFacts) -> float:
+    """The share of the page's print that lies in these parts of it."""
+    ink = _inked(facts) if facts.scanned else _inked(facts) & ~layout.paint(facts.pictures)
+    return int(np.count_nonzero(ink & layout.paint(boxes))) / max(int(np.count_nonzero(ink)), 1)
+
+
 def print_in_pictures(facts: PageFacts) -> layout.Grid:
     """Where the page's pictures may show lines of text that the layer lacks. A cell holds about one letter."""
     pictured = layout.paint(facts.pictures) & ~layout.paint(line.box for line in facts.lines)

@@ -25,25 +25,32 @@ def find(paths: Sequence[Path], *, skip: Path | None = None) -> dict[Path, Path]
     places: dict[Path, Path] = {}
     for path in paths:
         for file in _walk(path, skip and skip.resolve(), set()) if path.is_dir() else [path]:
-            places.setdefault(Path(os.path.relpath(file, root)), file)
+            # A folder that cannot be listed comes as a file, and may be the root itself.
+            places.setdefault(Path(os.path.relpath(file, root), "folder" if file.is_dir() else ""), file)
     if not places:
         raise errors.NotFoundError(f"There is no file in {', '.join(map(str, paths))}; name a folder with documents.")
     return {file: place for place, file in places.items()}
 
 
 @contextlib.contextmanager
-def as_file(path: Path) -> Iterator[Path]:
-    """Pages are not read from front to back, so `-` and other pipes are saved first."""
-    if str(path) != "-" and not path.is_fifo():
-        yield next(iter(find([path])))
+def as_files(paths: list[Path]) -> Iterator[list[Path]]:
+    """Pages are read out of order and by other processes, so `-` and other streams are saved first."""
+    if not any(map(_is_stream, paths)):
+        yield paths
         return
+    if len(paths) > 1:
+        raise errors.InvalidRequestError("A pipe must be the only document; save it to a file to read it with others.")
     with (
-        sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe,
+        sys.stdin.buffer if str(paths[0]) == "-" else paths[0].open("rb") as pipe,
         tempfile.TemporaryDirectory(prefix="ocrfleet-") as folder,
     ):
         with (saved := Path(folder, "stdin")).open("wb") as file:
             shutil.copyfileobj(pipe, file)
-        yield saved
+        yield [saved]
+
+
+def _is_stream(path: Path) -> bool:
+    return str(path) in ("-", "/dev/stdin") or path.is_relative_to("/dev/fd") or path.is_fifo()
 
 
 def result_names(places: dict[Path, Path], suffix: str) -> dict[Path, Path]:

@@ -10,8 +10,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from ocrfleet_crds import catalog
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.cli import calibrate, console, flags, jobs, worker
+from ocrfleet_gateway.cli import calibrate, console, flags, inputs, jobs, worker
 from ocrfleet_gateway.cli.options import GatewaySettings, ReadFlags
 from ocrfleet_gateway.export.formats import ExportOptions, Format
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
@@ -29,7 +30,8 @@ app = typer.Typer(
 )
 
 Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="PDFs, images, or folders of them.", allow_dash=True)
+    list[Path],
+    typer.Argument(metavar="PATH...", help="PDFs, images, or folders of them.", allow_dash=True, readable=False),
 ]
 
 
@@ -78,15 +80,17 @@ def read(
     spool.ask_for_enough(options, wanted)
     order, connection = reading.Order(options, wanted, export), readers.connect(fleet, limits, remote)
     if out:
-        embedded = not (fleet.backend or fleet.launch or remote.gateway)
-        if not console.run(reading.to_folder(connection, order, paths, out, embedded=embedded)):
-            raise typer.Exit(1)
+        embedded = not fleet.backend and not remote.gateway and set(fleet.launch) <= {catalog.EMBEDDED}
+        with inputs.as_files(paths) as files:
+            if not console.run(reading.to_folder(connection, order, files, out, embedded=embedded)):
+                raise typer.Exit(1)
     elif len(paths) > 1 or paths[0].is_dir():
         raise errors.InvalidRequestError("Several documents need a folder for their results; add --out DIR.")
     elif wanted in (Format.PDF, Format.TABLES) and sys.stdout.isatty():
         raise errors.InvalidRequestError(f"The {wanted} format is not text; add --out DIR, or redirect it to a file.")
     else:
-        console.run(reading.to_stdout(connection, order, paths[0]))
+        with inputs.as_files(paths) as [file]:
+            console.run(reading.to_stdout(connection, order, file))
 
 
 @app.command()
@@ -109,8 +113,9 @@ def plan(
     from ocrfleet_gateway.cli import planning, readers
 
     connection = readers.connect(fleet, limits, remote, "plan")
-    if not console.run(planning.show(connection, asked.for_api(), paths, as_json=wanted == "json")):
-        raise typer.Exit(1)
+    with inputs.as_files(paths) as files:
+        if not console.run(planning.show(connection, asked.for_api(), files, as_json=wanted == "json")):
+            raise typer.Exit(1)
 
 
 @app.command()

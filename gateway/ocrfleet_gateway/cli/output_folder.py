@@ -20,7 +20,7 @@ class _Entry(pydantic.BaseModel):
     result: str
     """The digest of the result's name."""
     made_from: str
-    """The digest of the source's size and time, and of the options."""
+    """The digest of the source's path, size and time, and of the options."""
 
 
 class OutputFolder:
@@ -45,11 +45,10 @@ class OutputFolder:
             stat = source.stat()
         except OSError as error:
             raise cannot_open(error) from None
-        return _digest(f"{source.name} {stat.st_size} {stat.st_mtime_ns} {self._options}")
+        return _digest(f"{source.resolve()} {stat.st_size} {stat.st_mtime_ns} {self._options}")
 
-    def is_current(self, source: Path, name: Path) -> bool:
-        both_exist = source.exists() and (self._folder / name).exists()
-        return both_exist and self._made_from.get(_digest(str(name))) == self.stamp(source)
+    def has(self, name: Path, stamp: str) -> bool:
+        return self._made_from.get(_digest(str(name))) == stamp and (self._folder / name).exists()
 
     def check_spares(self, source: Path, name: Path) -> None:
         if (self._folder / name).exists() and (self._folder / name).samefile(source):

@@ -32,17 +32,17 @@ class Order:
 
 async def to_stdout(connection: Connection, order: Order, path: Path) -> None:
     async with contextlib.AsyncExitStack() as stack:
-        path = stack.enter_context(inputs.as_file(path))
+        inputs.find([path])
         reader = await stack.enter_async_context(connection)
         with console.progress_bar() as bar:
             task = bar.add_task(console.printable(path.name), total=None)
             collected = await stack.enter_async_context(
                 _collect(reader, order, path, lambda total: bar.update(task, total=total, advance=1))
             )
-        if (error := collected.error) and not order.options.allow_partial:
+        if error := _refusal(order, collected):
             if order.format is formats.Format.JSON:
                 sys.stdout.buffer.writelines(collected.json(result.ErrorResponse.of(error)))
-            raise _with_remedy(error, collected)
+            raise error
         # Exporters may seek, and a pipe cannot.
         out = cast(BinaryIO, stack.enter_context(tempfile.SpooledTemporaryFile(spool.IN_MEMORY_BYTES)))  # noqa: SIM115
         await _export(reader, order, path, collected, out)
@@ -57,7 +57,7 @@ async def to_folder(connection: Connection, order: Order, paths: list[Path], out
     folder = OutputFolder(out, f"{shaping} {order.format} {order.export.model_dump_json()} {embedded}")
     sources = {file: place for file, place in places.items() if not folder.wrote(file)}
     names = inputs.result_names(sources, order.format.suffix)
-    to_do = {file: name for file, name in names.items() if not folder.is_current(file, name)}
+    to_do = {file: name for file, name in names.items() if not (file.exists() and folder.has(name, folder.stamp(file)))}
     counts = {"read": 0, "already done": len(names) - len(to_do), "failed": 0, "not tried": len(to_do)}
     if to_do:
         async with connection as reader, contextlib.aclosing(_read_all(reader, order, folder, to_do)) as ends:
@@ -99,9 +99,9 @@ async def _read_into(
     stamp = folder.stamp(file)
     folder.check_spares(file, name)
     async with _collect(reader, order, file, on_page) as collected:
-        if (error := collected.error) and not order.options.allow_partial:
-            raise _with_remedy(error, collected)
-        with folder.write(name, None if error else stamp) as out:
+        if error := _refusal(order, collected):
+            raise error
+        with folder.write(name, None if collected.error else stamp) as out:
             await _export(reader, order, file, collected, out)
 
 
@@ -120,10 +120,13 @@ async def _collect(
             yield collected
 
 
-def _with_remedy(error: errors.OcrError, collected: spool.Spool) -> errors.OcrError:
-    if any(page.status == "ok" for page in collected.pages()):
-        error.message += " To keep the other pages, add --allow-partial."
-    return error
+def _refusal(order: Order, collected: spool.Spool) -> errors.OcrError | None:
+    """Why no result is written. One with no page read is not partial: it is nothing."""
+    error = collected.error
+    if error is None or collected.all_failed:
+        return error
+    error.message += " To keep the other pages, add --allow-partial."
+    return None if order.options.allow_partial else error
 
 
 async def _export(reader: Reader, order: Order, path: Path, collected: spool.Spool, out: BinaryIO) -> None:

@@ -4,6 +4,7 @@ Health is judged by what an engine produces, because a stuck vLLM still passes i
 """
 
 import dataclasses
+import functools
 import math
 import re
 
@@ -23,7 +24,7 @@ class Identity:
     checkpoint: str
     context: int | None
 
-    @property
+    @functools.cached_property
     def model(self) -> catalog.Model | None:
         return catalog.find(self.name) or catalog.find(self.checkpoint)
 

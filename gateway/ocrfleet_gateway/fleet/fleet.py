@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import contextlib
+import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -37,6 +38,8 @@ class Fleet:
         self.demand_rose = asyncio.Event()
         self.vacancy = "There is no model to read with; apply an OCRModel."
         """What callers are told while there is no pool at all."""
+        self.unidentified: dict[str, str] = {}
+        """Backends that have never answered, and so may serve any model, each with what callers are told."""
         self._cold_wait_seconds = cold_wait_seconds
         self._max_queued_pages = max_queued_pages
         self._accepted: set[Backlog] = set()
@@ -99,12 +102,15 @@ class Fleet:
         finally:
             self._accepted.remove(backlog)
 
+    def check_known(self) -> None:
+        """For a request that takes no stand-in: the model that it wants may be the one that has not answered yet."""
+        for message in self.unidentified.values():
+            raise errors.UnavailableError(message, code="engine_unreachable", retry_after=30)
+
     def check_reachable(self, claimant: Claimant) -> None:
         """Spare a document the drawing of pages that no engine is there to read."""
-        if not self.any_working(self.pools):
-            for pool in self.pools.values():
-                if error := pool.outage(claimant):
-                    raise error
+        if claimant.outage and not self.any_working(self.pools):
+            raise copy.copy(claimant.outage)
 
     def any_working(self, names: Iterable[str]) -> bool:
         return any(self.pools[name].healthy_engines for name in names if name in self.pools)

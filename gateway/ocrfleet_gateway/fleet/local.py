@@ -134,8 +134,9 @@ async def _try_to_add(roster: _Roster, engines: EngineClient, url: str) -> bool:
     try:
         roster.add(await _model_at(engines, url), url)
     except errors.UnavailableError as error:
-        roster.fleet.vacancy = error.message
+        roster.fleet.vacancy = roster.fleet.unidentified[url] = error.message
         return False
+    roster.fleet.unidentified.pop(url, None)
     return True
 
 
@@ -144,5 +145,5 @@ async def _add_when_up(roster: _Roster, engines: EngineClient, url: str) -> None
         while not await _try_to_add(roster, engines, url):  # noqa: ASYNC110 (a server cannot tell us that it is up)
             await asyncio.sleep(_ASK_AGAIN_SECONDS)
     except errors.OcrError as error:
-        roster.fleet.vacancy = error.message
+        roster.fleet.vacancy = roster.fleet.unidentified[url] = error.message
         logger.error("%s", error.message)

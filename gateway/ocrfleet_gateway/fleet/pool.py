@@ -10,7 +10,7 @@ import dataclasses
 import math
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from ocrfleet_crds import demand
+from ocrfleet_crds import catalog, demand
 from ocrfleet_crds.ocrmodel import OCRModelSpec
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.fleet.engine import LAST_RESORT_PAUSE_SECONDS, Engine
@@ -73,6 +73,12 @@ class Pool:
         return sum(engine.fault is None for engine in self.engines.values())
 
     @property
+    def impostor(self) -> catalog.Model | None:
+        """Another catalog model that one of the engines says it serves, as when two backends are swapped."""
+        served = (engine.identity.model for engine in self.engines.values() if engine.identity)
+        return next((model for model in served if model and model is not self.source.spec.entry), None)
+
+    @property
     def routable_engines(self) -> int:
         """The healthy ones or, with none, any that is due another try: only a page can show that it works again."""
         now = self._clock()
@@ -82,7 +88,8 @@ class Pool:
     async def slot(self, claim: Claim) -> AsyncIterator[Engine]:
         """Wait for a place on an engine. Raises UnavailableError when none has answered for too long."""
         claim.granted = asyncio.get_running_loop().create_future()
-        claim.claimant.needed_since.setdefault(self.source.name, self._clock())
+        if claim.claimant.needed_since.get(self.source.name, -math.inf) <= self._served_at:
+            claim.claimant.needed_since[self.source.name] = self._clock()
         if claim.claimant.urgency is Urgency.INTERACTIVE:
             self._interactive_at = self._clock()
         if not self.queue.waiting_pages and not self.running:
@@ -109,13 +116,9 @@ class Pool:
             all_senders = in_flight / self._grant.share
             self.slowdown += _SPEED_SMOOTHING * (seconds / all_senders / claim.gpu_seconds - self.slowdown)
 
-    def outage(self, claimant: Claimant) -> errors.UnavailableError | None:
-        """The error for a document that has waited as long as it should for a pool with no working engine."""
-        if self.healthy_engines or self.running:
-            return None
+    def _is_overdue(self, claimant: Claimant) -> bool:
         patience = self._cold_wait_seconds if self.source.wakes else _BACKEND_PATIENCE_SECONDS
-        since = max(claimant.needed_since.get(self.source.name, math.inf), self._served_at)
-        return self._unavailable() if self._clock() >= since + patience else None
+        return self._clock() >= max(claimant.needed_since[self.source.name], self._served_at) + patience
 
     def _unavailable(self) -> errors.UnavailableError:
         model = self.source.spec.model
@@ -153,9 +156,11 @@ class Pool:
         if self.healthy_engines or self.running:
             return
         for claim in list(self.queue):
-            if error := self._unavailable() if claim.can_go_elsewhere() else self.outage(claim.claimant):
+            if overdue := self._is_overdue(claim.claimant):
+                claim.claimant.outage = self._unavailable()
+            if overdue or claim.can_go_elsewhere():
                 self.queue.remove(claim)
-                claim.granted.set_exception(error)
+                claim.granted.set_exception(self._unavailable())
 
     def _next_match(self) -> tuple[Claim, Engine] | None:
         if not (with_room := self._with_room(Urgency.INTERACTIVE)):
@@ -165,7 +170,11 @@ class Pool:
         if claim is None:
             return None
         engines = with_room if claim.claimant.urgency is Urgency.INTERACTIVE else with_room_for_batch
-        return claim, min(engines, key=lambda engine: (engine in claim.avoid, engine.outstanding_tokens))
+        if claim.avoid and any(e.fault is None and e not in claim.avoid for e in self.engines.values()):
+            # Waiting for a full engine that works beats another try on one that has failed this page.
+            engines = [engine for engine in engines if engine not in claim.avoid]
+        best = min(engines, key=lambda engine: (engine in claim.avoid, engine.outstanding_tokens), default=None)
+        return (claim, best) if best else None
 
     def _with_room(self, urgency: Urgency) -> list[Engine]:
         now, limit, last_resort = self._clock(), self._limit(urgency), not self.healthy_engines

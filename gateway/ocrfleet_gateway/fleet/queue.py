@@ -11,6 +11,7 @@ import enum
 import itertools
 from collections.abc import Callable, Iterator
 
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.fleet.engine import Engine
 
 
@@ -23,14 +24,16 @@ class Urgency(enum.IntEnum):
     BATCH = 2
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(eq=False)
 class Claimant:
     """One document, in the queue's eyes."""
 
     tenant: str
     urgency: Urgency
     needed_since: dict[str, float] = dataclasses.field(default_factory=dict)
-    """When it first asked for each pool. Its patience with a cold one counts from then."""
+    """Since when it has been asking for each pool in vain. Its patience with a cold one counts from then."""
+    outage: errors.UnavailableError | None = None
+    """Set once its patience has run out."""
 
 
 @dataclasses.dataclass(eq=False)

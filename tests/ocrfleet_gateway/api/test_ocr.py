@@ -102,6 +102,16 @@ def test_the_server_is_ready_with_no_engine_and_recovers_when_one_comes():
         assert refused.headers["retry-after"]
 
 
+def test_accurate_waits_for_a_backend_that_has_not_said_what_it_serves(engine):
+    with ScriptedEngine() as loading:
+        pass
+    with Gateway("--backend", engine.url, "--backend", loading.url) as gateway:
+        assert [gateway.read(marked.pdf([1]), model=name).status_code for name in ("balanced", "accurate")] == [
+            200,
+            503,
+        ]
+
+
 def test_the_examples_in_the_api_description_work(gateway):
     paths = gateway.http.get("/openapi.json").json()["paths"]
     for path in ("/v1/ocr", "/v1/plan", "/v1/export"):

@@ -42,9 +42,10 @@ def test_pages_count_from_one_and_options_come_from_the_environment(engine, thre
     assert (run.stdout, run.stderr) == (f"{marked.text_of(2)}\n\n{marked.text_of(3)}\n", "")
 
 
-def test_a_document_can_come_through_a_pipe(engine, three_pages):
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+def test_a_document_can_come_through_a_pipe(engine, three_pages, name):
     with three_pages.open("rb") as piped:
-        run = ocrfleet("read", "-", "--pages", "1", "--backend", engine.url, stdin=piped)
+        run = ocrfleet("read", name, "--pages", "1", "--backend", engine.url, stdin=piped)
     assert run.stdout == marked.text_of(1) + "\n"
 
 
@@ -104,6 +105,8 @@ def test_a_failed_page_never_passes_for_a_whole_document(engine, three_pages):
     assert "--allow-partial" in refused.stderr
     partial = ocrfleet("read", three_pages, "--backend", engine.url, "--allow-partial")
     assert (partial.returncode, len(partial.stdout.split("\n\n"))) == (0, 3)
+    nothing = ocrfleet("read", three_pages, "--backend", engine.url, "--allow-partial", "--pages", "2")
+    assert (nothing.returncode, nothing.stdout) == (1, "")
 
 
 @pytest.mark.parametrize(

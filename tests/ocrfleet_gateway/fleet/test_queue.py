@@ -131,12 +131,27 @@ async def test_a_model_that_stays_cold_gives_a_503_after_the_wait():
 
 
 @in_virtual_time
-async def test_a_long_document_waits_in_full_for_a_model_that_it_first_needs_late():
+async def test_a_long_document_waits_in_full_each_time_that_it_needs_a_cold_model():
     rig, claim = Rig(engines=0), Claim(Claimant("a", Urgency.BULK), 0.2, 1000)
     await asyncio.sleep(1000)
     asyncio.get_running_loop().call_later(200, rig.scale, 1)
     async with rig.pool.slot(claim):
         assert now() == 1200
+    rig.scale(0)
+    await asyncio.sleep(1000)
+    asyncio.get_running_loop().call_later(200, rig.scale, 1)
+    async with rig.pool.slot(claim):
+        assert now() == 2400
+
+
+@in_virtual_time
+async def test_a_page_waits_for_a_full_engine_rather_than_return_to_one_that_failed_it():
+    rig = Rig(engines=2, cap=1)
+    rig.send("other", 1, seconds=100)
+    await asyncio.sleep(1)
+    claim = Claim(Claimant("a", Urgency.BULK), 0.2, 1000, avoid={rig.pool.engines["http://1"]})
+    async with rig.pool.slot(claim) as engine:
+        assert (engine.url, now()) == ("http://0", 100)
 
 
 @in_virtual_time

@@ -112,6 +112,24 @@ async def test_a_usable_reading_survives_a_failed_escalation(rig):
     assert "could not be read again" in page.warnings[-1]
 
 
+@pytest.mark.parametrize("large", ["cold", "refusing"])
+async def test_a_larger_model_that_cannot_help_does_not_block_the_next_step(rig, large):
+    small = rig.engine(SMALL, lambda _: Answer(marked.text_of(1), "length" if small.total == 1 else "stop"))
+    rig.cold(LARGE) if large == "cold" else rig.engine(LARGE, lambda _: Answer(status=400))
+    [page] = await rig.read(marked.pdf([1]))
+    assert (page.status, [attempt.step for attempt in page.route.attempts]) == ("ok", ["first", "split"])
+
+
+async def test_a_cold_model_is_waited_for_when_nothing_else_reads_the_page(rig):
+    rig.engine(SMALL, lambda _: Answer(finish_reason="length"))
+    rig.cold(LARGE)
+    reading = asyncio.create_task(rig.read(marked.pdf([1])))
+    await soon(lambda: rig.fleet.pools[LARGE].queue.waiting_pages)
+    rig.engine(LARGE)
+    [page] = await reading
+    assert (page.markdown, page.route.model, page.warnings) == (marked.text_of(1), LARGE, [])
+
+
 async def test_leaving_cancels_running_and_waiting_pages(rig):
     engine = rig.engine(script=lambda _: Answer(ending="hang"), cap=2)
     reading = asyncio.create_task(rig.read(marked.pdf(range(1, 9))))

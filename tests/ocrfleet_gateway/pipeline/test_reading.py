@@ -175,3 +175,28 @@ async def test_pages_can_be_taken_as_they_finish(rig):
         assert (await anext(pages)).index == 1
         gate.set()
         assert [page.index async for page in pages] == [0]
+
+
+async def test_tiles_that_come_back_empty_are_not_passed_over(rig):
+    engine = rig.engine(script=lambda _: Answer("The first tile's words." if engine.total == 1 else ""))
+    strip = documents.image_file(documents.scan(documents.prose(1500), size=(300, 4000)))
+    [page] = await rig.read(strip, mode="plain", max_escalations=0)
+    assert page.status == "failed"
+
+
+async def test_an_engine_that_serves_another_model_is_named_and_meets_no_floor(rig):
+    rig.engine(LARGE).name = SMALL
+    [page] = await rig.read(marked.pdf([1]))
+    assert f"says that it serves {SMALL}" in page.warnings[0]
+    [page] = await rig.read(marked.pdf([1]), min_accuracy=86)
+    assert page.status == "failed"
+
+
+async def test_a_caller_does_not_wait_for_an_identical_batch_page(rig):
+    engine = rig.engine(script=lambda call: Answer(ending="hang" if call.body["priority"] else "done"))
+    batch = asyncio.create_task(rig.read(marked.pdf([1]), model="accurate", priority="batch"))
+    await soon(lambda: engine.running)
+    assert [page.status for page in await rig.read(marked.pdf([1]), model="accurate")] == ["ok"]
+    assert not batch.done()
+    batch.cancel()
+    await asyncio.wait([batch])
