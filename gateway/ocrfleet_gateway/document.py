@@ -5,8 +5,8 @@ import dataclasses
 
 from ocrfleet_gateway import result
 from ocrfleet_gateway.fleet.backlog import Backlog
+from ocrfleet_gateway.forecast import Forecast
 from ocrfleet_gateway.options import ReadOptions
-from ocrfleet_gateway.pages.raster import RenderSpec
 from ocrfleet_gateway.pages.source import Source
 from ocrfleet_gateway.routing.policy import Policy
 
@@ -27,8 +27,7 @@ class Document:
     indices: list[int]
     size_bytes: int
     backlog: Backlog
-    likely_spec: RenderSpec
-    """How the last page was drawn. The next will probably go the same way, and then needs drawing only once."""
+    forecast: Forecast
     drawing: asyncio.Semaphore
     """Keeps one document from filling the page workers' queue ahead of others."""
 

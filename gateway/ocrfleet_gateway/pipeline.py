@@ -65,7 +65,7 @@ class Pipeline:
                 likely_pool=likely.pool.name,
                 likely_gpu_seconds=likely.figures.gpu_seconds,
             ),
-            likely_spec=canvas.spec_for(likely),
+            forecast=canvas.forecast(lambda need: router.guess(chosen_policy, pools, need).wanted),
             drawing=asyncio.Semaphore(self.renderer.workers + 1),
         )
 
@@ -125,7 +125,7 @@ class Pipeline:
         sheet = canvas.Canvas(self.renderer, document, index)
         try:
             self.fleet.check_reachable(document.backlog.claimant)
-            facts = await sheet.inspect(document.likely_spec)
+            facts = await sheet.inspect(document.forecast)
         finally:
             document.backlog.unrouted -= 1
         if facts.blank:
@@ -133,7 +133,7 @@ class Pipeline:
 
         decision = router.choose(facts, document.policy, self.fleet.states())
         document.backlog.routed(decision.wanted.pool.name, decision.wanted.gpu_seconds(facts))
-        document.likely_spec = canvas.spec_for(decision.route)
+        document.forecast.learn(facts, canvas.spec_for(decision.route))
         page = attempt.PageAtWork(document, sheet, facts, step_aside)
         if decision.stands_in or not document.options.cache:
             return await escalation.read_well(self.engines, self.fleet, page, decision)

@@ -56,8 +56,8 @@ def events(response):
 class Gateway:
     """`with Gateway("--backend", engine.url) as gateway:` is `ocrfleet serve`, on a free port and in its own folder."""
 
-    def __init__(self, *arguments, env=None):
-        self._arguments, self._env = list(map(str, arguments)), env or {}
+    def __init__(self, *arguments, env=None, start_seconds=120):
+        self._arguments, self._env, self._start_seconds = list(map(str, arguments)), env or {}, start_seconds
 
     def __enter__(self):
         self._folder = tempfile.TemporaryDirectory()
@@ -69,7 +69,7 @@ class Gateway:
             command = [*OCRFLEET, "serve", *self._arguments]
             self.process = subprocess.Popen(command, env=environment(**own | self._env), stdout=log, stderr=log)
         try:
-            eventually(lambda: "Serving on" in self.log or self.process.poll() is not None)
+            eventually(lambda: "Serving on" in self.log or self.process.poll() is not None, self._start_seconds)
             assert self.process.poll() is None, self.log
         except BaseException:
             self.process.kill()

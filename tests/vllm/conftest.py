@@ -1,9 +1,7 @@
 """One real vLLM on the CPU, started by `ocrfleet serve --launch`. `run` installs it."""
 
-import functools
 import os
 from pathlib import Path
-from unittest import mock
 
 import psutil
 import pytest
@@ -30,9 +28,7 @@ def vllm_environment():
 @pytest.fixture(scope="module")
 def launched(vllm_environment):
     options = ["--config", HERE / "small.yaml", "--launch", "small", "--idle-timeout", PATIENCE_SECONDS]
-    gateway = programs.Gateway(*options, env=vllm_environment)
-    patiently = functools.partial(programs.eventually, seconds=PATIENCE_SECONDS)
-    with mock.patch.object(programs, "eventually", patiently), gateway:
+    with programs.Gateway(*options, env=vllm_environment, start_seconds=PATIENCE_SECONDS) as gateway:
         children = psutil.Process(gateway.process.pid).children(recursive=True)
         gateway.http.timeout = PATIENCE_SECONDS
         yield gateway

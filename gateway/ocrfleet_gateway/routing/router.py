@@ -36,9 +36,9 @@ def choose(facts: PageFacts, policy: Policy, pools: Sequence[PoolState], *, down
     return dataclasses.replace(decision, warnings=warnings, other_pools=able - {chosen.pool.name})
 
 
-def guess(policy: Policy, pools: Sequence[PoolState]) -> Decision:
-    """The route of an ordinary page, for planning before any page has been seen."""
-    return _decide(needs.ORDINARY, policy, allowed_routes(policy, pools))
+def guess(policy: Policy, pools: Sequence[PoolState], need: needs.Need = needs.ORDINARY) -> Decision:
+    """The route of a kind of page, for planning before any page has been seen."""
+    return _decide(need, policy, allowed_routes(policy, pools))
 
 
 def routes_for(facts: PageFacts, policy: Policy, pools: Sequence[PoolState]) -> list[Route]:
