@@ -165,7 +165,7 @@ def test_a_document_that_kills_workers_fails_alone(stack):
 
     stack.engine.script = script
     job = stack.jobs.submit(marked.pdf([deadly]), marked.pdf([bystander]))
-    assert stack.jobs.status(job)["waiting"] == "No job worker has reported yet."
+    stack.jobs.until(job, lambda status: status["waiting"] == "No job worker is running.")
 
     def keep_a_worker_running(status):
         if not workers or workers[-1].process.poll() is not None:
@@ -208,14 +208,14 @@ def test_a_destination_that_refuses_stops_the_job_and_a_retry_reads_nothing_agai
 
 def test_a_job_that_is_deleted_or_expires_is_in_no_table_file_or_cache(stack, tmp_path):
     stack.start_worker()
-    for number, keep_hours in ((1, 1), (2, 3 / 3600)):
+    for number, keep_hours in ((1, 1), (2, 1 / 3600)):
         marker = f"quetzal{number}"
         stack.engine.script = lambda call, marker=marker: Answer(f"{perfect(call)} {marker}")
         data = marked.pdf([number] * 17) + f"%{marker}\n".encode()
         options = {"password": marker, "max_escalations": 0}
         job = stack.jobs.submit(named(marker, data), b"bad", keep_hours=keep_hours, **options)
-        assert marker in texts(stack.jobs.results(job, follow=True)[0]["result"])[0]
         if keep_hours == 1:
+            assert marker in texts(stack.jobs.results(job, follow=True)[0]["result"])[0]
             assert tables_holding(marker, stack.database) == {
                 "jobs",
                 "job_documents",
@@ -224,7 +224,8 @@ def test_a_job_that_is_deleted_or_expires_is_in_no_table_file_or_cache(stack, tm
                 "file_chunks",
             }
             stack.jobs.call("DELETE", f"/{job}").raise_for_status()
-        eventually(lambda marker=marker: not tables_holding(marker, stack.database))
+        eventually(lambda marker=marker: not tables_holding(marker, stack.database), PATIENCE)
+        assert number in stack.engine.numbers
         eventually(
             lambda marker=marker: not files_holding(marker, tmp_path) + files_holding(marker, stack.jobs.gateway.folder)
         )

@@ -19,6 +19,7 @@ from ocrfleet_gateway.export.formats import Format
 from ocrfleet_gateway.jobs import changes, copies, results, status, store
 from ocrfleet_gateway.jobs.tables import Row
 from ocrfleet_gateway.jobs.terms import Terms
+from ocrfleet_gateway.pages.source import MEGABYTE
 
 router = fastapi.APIRouter(prefix="/v1/jobs", tags=["Jobs"], responses=openapi.ERRORS)
 
@@ -55,7 +56,14 @@ async def submit_job(
     idempotency_key: Annotated[str | None, fastapi.Header(pattern=jobs_submission.KEY.pattern)] = None,
 ) -> status.Job:
     """Start a job, with the options of `/v1/ocr`. It is safely stored when the answer comes."""
-    body = await inbox.parse(JobRequest)
+    try:
+        body = await inbox.parse(JobRequest)
+    except errors.TooLargeError as error:
+        megabytes = services.pipeline.renderer.limits.file_bytes / MEGABYTE
+        raise errors.TooLargeError(
+            f"The documents in one request may total {megabytes:g} MB; send fewer, or name files or a bucket `source`.",
+            code=error.code,
+        ) from None
     return await jobs_submission.submit(body, idempotency_key or body.idempotency_key, tenant, inbox, services)
 
 

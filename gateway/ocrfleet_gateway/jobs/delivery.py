@@ -36,7 +36,7 @@ def places(job: Job, document: Row, kind: Format) -> list[Place]:
     return [Place(kind, name, terms.digest(fold(folder + name))) for name in names]
 
 
-async def deliver(process: Process, job: Job, document: Row, source: Source, pages_failed: int) -> None:
+async def deliver(process: Process, job: Job, document: Row, source: Source, stamp: str, pages_failed: int) -> None:
     folder, written = Folder(str(job.terms.destination)), []
     async with results.spooled(process.storage.database, job.terms, document) as collected:
         for kind in job.terms.formats:
@@ -51,7 +51,6 @@ async def deliver(process: Process, job: Job, document: Row, source: Source, pag
                 )
                 written.append(place := await _take_place(job, document, kind, folder))
                 await folder.write(place.name, file, kind.media_type)
-    stamp = "" if pages_failed else job.terms.stamp(document.identity, document.version)
     await job.ledger.write(_delivered, document, written, stamp, pages_failed)
 
 

@@ -13,6 +13,8 @@ Marks = Sequence[Sequence[float]]
 
 _MARK_SECONDS = 15
 _MARKS_KEPT = 4
+# Idle workers do not report, and need a moment to see a job.
+_NOTICED_SECONDS = 3
 
 
 def pages_per_document(job: Row) -> float | None:
@@ -54,11 +56,11 @@ def describe(job: Row, now: float, *, staffed: bool) -> status.Job:
     rate = None
     if job.status == "running" and job.marks and now > job.marks[0][0]:
         rate = (_pages_ended(job) - job.marks[0][1]) / (now - job.marks[0][0])
-    unstaffed = job.status in status.ACTIVE and not staffed
+    unstaffed = job.status in status.ACTIVE and not staffed and now - job.created_at > _NOTICED_SECONDS
     return status.Job(
         id=job.id,
         status=job.status,
-        waiting="No job worker has reported yet." if unstaffed else job.waiting,
+        waiting="No job worker is running." if unstaffed else job.waiting,
         error=result.Problem.model_validate_json(job.error) if job.error else None,
         model=terms.options.model,
         source=terms.source,

@@ -66,7 +66,7 @@ class Reading:
             if not document.version and not document.url:
                 identified = await job.ledger.write(changes.identified, self._number, known.version)
                 document = identified or document
-            if await earlier.skip(self._database, job, document, known.version, known.size):
+            if await earlier.skip(self._tools.process, job, document, known.version, known.size):
                 return None
         file = await self._file()
         self._opened = opened = await self._accept(file, job.terms.options.pages)
@@ -160,19 +160,20 @@ class Reading:
             async for body in results.stored_pages(self._database, job.terms, document):
                 failures.note(result.Page.model_validate_json(body))
             await job.ledger.write(changes.failed, self._number, failures.error(document.pages) or errors.OcrError(""))
-        elif job.terms.destination:
-            await self._deliver(found.failed)
+            return
+        stamp = "" if found.failed else earlier.stamp(self._pipeline.fleet, job, document.identity, document.version)
+        if job.terms.destination:
+            await self._deliver(stamp, found.failed)
         else:
-            stamp = None if found.failed else job.terms.stamp(document.identity, document.version)
             await job.ledger.write(changes.finished, self._number, pages_failed=found.failed, stamp=stamp)
 
-    async def _deliver(self, pages_failed: int) -> None:
+    async def _deliver(self, stamp: str, pages_failed: int) -> None:
         job = self._job
         needs_source = any(kind.needs_source or kind.needs_pictures for kind in job.terms.formats)
         source = job.terms.options.source((await self._file()).path if needs_source else self._copy.path)
         try:
             async with self._tools.exporting:
-                await delivery.deliver(self._tools.process, job, self._document, source, pages_failed)
+                await delivery.deliver(self._tools.process, job, self._document, source, stamp, pages_failed)
         except (errors.ForbiddenError, errors.NotFoundError) as error:
             if error.code not in _DESTINATION_FAULTS:
                 raise

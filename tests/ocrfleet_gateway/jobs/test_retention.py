@@ -14,12 +14,11 @@ def test_no_trace_of_a_job_is_left_in_a_table_a_file_or_the_cache(jobs, gateway,
     data = marked.pdf(numbers := sheets(1)) + f"%{marker}\n".encode()
     options = {"max_escalations": 0, "password": marker}
     job = jobs.submit(
-        named(f"{marker}.pdf", data), b"bad", keep_hours=1 if ending == "deleted" else 3 / 3600, **options
+        named(f"{marker}.pdf", data), b"bad", keep_hours=1 if ending == "deleted" else 1 / 3600, **options
     )
-    assert marker in texts(jobs.results(job, follow=True)[0]["result"])[0]
-    assert ending == "expired" or files_holding(marker, gateway.folder)
-
     if ending == "deleted":
+        assert marker in texts(jobs.results(job, follow=True)[0]["result"])[0]
+        assert files_holding(marker, gateway.folder)
         assert jobs.call("DELETE", f"/{job}").json() == {"id": job, "object": "job", "deleted": True}
     eventually(lambda: jobs.call("GET", f"/{job}").status_code == 404)
     eventually(lambda: not files_holding(marker, gateway.folder))

@@ -10,7 +10,7 @@ from ocrfleet_crds.ocrmodel import OCRModelSpec
 from ocrfleet_gateway import errors, result
 from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.fleet.fleet import Fleet, PoolSpec
-from ocrfleet_gateway.jobs import changes, feeding, ledger, store
+from ocrfleet_gateway.jobs import changes, earlier, feeding, ledger, store
 from ocrfleet_gateway.jobs.active import ActiveJobs
 from ocrfleet_gateway.jobs.patience import Patience
 from ocrfleet_gateway.jobs.terms import Terms
@@ -61,6 +61,28 @@ async def test_the_whole_backlog_is_demand_for_the_model_that_the_policy_wants_t
     await job.ledger.write(changes.opened, 0, changes.Facts("v", 1, "accurate", 30), None)
     await active.refresh()
     assert feeding.backlog(fleet, routes, {job.id: 16})["large"][0] == 30_000 - 16
+
+
+async def test_an_earlier_result_stands_beside_a_new_model_and_not_once_its_own_is_replaced(process):
+    process.pipeline = types.SimpleNamespace(fleet=Fleet())
+
+    def serve(*models):
+        process.pipeline.fleet.set_pools([PoolSpec(model, OCRModelSpec(model=model), urls=[]) for model in models])
+
+    serve(SMALL)
+    first, _ = await started(process, 1)
+    await first.ledger.write(changes.opened, 0, changes.Facts("v", 1, "balanced", 1), None)
+    await first.ledger.write(changes.page_ended, 0, result.Page(index=0))
+    stamp = earlier.stamp(process.pipeline.fleet, first, "0", "v")
+    await first.ledger.write(changes.finished, 0, pages_failed=0, stamp=stamp)
+
+    second, _ = await started(process, 1)
+    document = await process.storage.database.read(changes.load, second.id, 0)
+    serve(LARGE)
+    assert not await earlier.skip(process, second, document, "v", 1)
+    serve(SMALL, LARGE)
+    assert not await earlier.skip(process, second, document, "another version", 1)
+    assert await earlier.skip(process, second, document, "v", 1)
 
 
 async def test_a_worker_that_was_given_up_for_dead_changes_nothing_when_it_comes_back(process):
