@@ -1,9 +1,7 @@
 """Takes the README's picture, of the sample as the embedded engine reads it: `python -m tests.browser.picture`."""
 
-import io
 from pathlib import Path
 
-from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser import visitor as visiting
@@ -13,7 +11,7 @@ PICTURE = Path(__file__).parents[2] / "docs" / "viewer.png"
 
 if __name__ == "__main__":
     with Gateway() as gateway, sync_playwright() as playwright, visiting.launch(playwright) as browser:
-        window = browser.new_context(viewport={"width": 1440, "height": 900}, device_scale_factor=1.2)
+        window = browser.new_context(viewport={"width": 1500, "height": 972})
         visitor = visiting.Visitor(window)
         visitor.arrive(gateway.url)
         visitor.button("Try the sample").click()
@@ -21,4 +19,4 @@ if __name__ == "__main__":
         expect(visitor.image).to_be_visible()
         for kind in ("caption", "table"):
             visitor.tab.locator(f".box[data-kind={kind}]").hover()
-        Image.open(io.BytesIO(visitor.tab.screenshot(animations="disabled"))).save(PICTURE, optimize=True)
+        visitor.tab.screenshot(path=PICTURE, animations="disabled")

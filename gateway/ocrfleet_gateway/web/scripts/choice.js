@@ -32,7 +32,14 @@ function card({ id, policy }) {
 }
 
 function group(label, entries) {
-  return entries.length > 0 && element("optgroup", { label }, entries.map(({ id }) => new Option(id)));
+  return (
+    entries.length > 0 &&
+    element(
+      "optgroup",
+      { label },
+      entries.map(({ id }) => new Option(id)),
+    )
+  );
 }
 
 cards.onchange = list.onchange = ({ target }) => choose(target.value);

@@ -26,8 +26,18 @@ export const empty = (title, ...advice) =>
   element("div.empty", {}, element("strong", {}, title), element("p", {}, advice));
 
 export function table(headings, rows) {
-  const head = element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)));
-  const body = rows.map((cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell))));
+  const head = element(
+    "tr",
+    {},
+    headings.map((heading) => element("th", { scope: "col" }, heading)),
+  );
+  const body = rows.map((cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element("td", {}, cell)),
+    ),
+  );
   return element("table.listing", {}, element("thead", {}, head), element("tbody", {}, body));
 }
 

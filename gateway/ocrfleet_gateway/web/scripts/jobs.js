@@ -52,5 +52,11 @@ function row(job) {
 
 function counted({ done, failed, total, exact }) {
   const whole = faint(` of ${exact ? "" : "about "}${words.number(total)}`);
-  return element("div", {}, words.number(done), whole, failed > 0 && [" ", badge("bad", `${words.number(failed)} failed`)]);
+  return element(
+    "div",
+    {},
+    words.number(done),
+    whole,
+    failed > 0 && [" ", badge("bad", `${words.number(failed)} failed`)],
+  );
 }

@@ -28,7 +28,10 @@ export function start({ total }) {
   flaggedCount = 0;
   flagged.hidden = true;
   onlyFlagged.checked = false;
-  fill(list, entries.map(({ button }) => button));
+  fill(
+    list,
+    entries.map(({ button }) => button),
+  );
   filter();
 }
 
@@ -87,7 +90,10 @@ export function whenChosen(choose) {
 /** Near enough to the printed words for a search and a title. */
 function plain(markdown) {
   const bare = markdown.replace(/<[^<>]*>|\]\([^()]*\)|(?<!&)#|\|/g, " ").replace(/!\[|[*`\\]/g, "");
-  return bare.replace(/&[#\w]{2,4};/g, (entity) => ENTITIES[entity] ?? entity).replace(/\s+/g, " ").trim();
+  return bare
+    .replace(/&[#\w]{2,4};/g, (entity) => ENTITIES[entity] ?? entity)
+    .replace(/\s+/g, " ")
+    .trim();
 }
 
 function opening({ blocks }, text) {

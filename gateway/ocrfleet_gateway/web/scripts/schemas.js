@@ -7,7 +7,10 @@ const BOUNDS = { minimum: "at least", exclusiveMinimum: "above", maximum: "at mo
 /** Descriptions are paragraphs with `code` in them. */
 export function prose(text = "") {
   const inline = (paragraph) => paragraph.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
-  return text.split(/\n\s*\n/).filter(Boolean).map((paragraph) => element("p", {}, inline(paragraph)));
+  return text
+    .split(/\n\s*\n/)
+    .filter(Boolean)
+    .map((paragraph) => element("p", {}, inline(paragraph)));
 }
 
 export function typeOf(schema) {
@@ -21,7 +24,9 @@ export function typeOf(schema) {
   if (schema.prefixItems) return ["[", joined(schema.prefixItems.map(typeOf), ", "), "]"];
   if (schema.items) return ["list of ", typeOf(schema.items)];
   if (schema.additionalProperties?.constructor === Object) return ["map to ", typeOf(schema.additionalProperties)];
-  const bounds = Object.keys(BOUNDS).filter((name) => name in schema).map((name) => `${BOUNDS[name]} ${schema[name]}`);
+  const bounds = Object.keys(BOUNDS)
+    .filter((name) => name in schema)
+    .map((name) => `${BOUNDS[name]} ${schema[name]}`);
   const name = schema.format === "binary" ? "file" : (schema.type ?? "any");
   return [name, bounds.length > 0 && faint(` (${bounds.join(", ")})`)];
 }
@@ -30,7 +35,11 @@ export function typeOf(schema) {
 export function describe(schema) {
   if (!schema.properties) return element("p", {}, typeOf(schema));
   const isRequired = (name) => Boolean(schema.required?.includes(name));
-  const all = Object.entries(schema.properties).map(([name, its]) => ({ name, schema: its, required: isRequired(name) }));
+  const all = Object.entries(schema.properties).map(([name, its]) => ({
+    name,
+    schema: its,
+    required: isRequired(name),
+  }));
   return fields(all.sort((one, other) => other.required - one.required));
 }
 

@@ -58,7 +58,12 @@ function block({ html, kind, label, doubts }) {
   return made;
 }
 
-const skeleton = () => element("div.skeleton", {}, Array.from({ length: 7 }, () => element("span")));
+const skeleton = () =>
+  element(
+    "div.skeleton",
+    {},
+    Array.from({ length: 7 }, () => element("span")),
+  );
 const source = (text) => element("pre.source", { tabIndex: 0 }, text);
 const view = () => byId("views").querySelector(":checked").value;
 const written = (page) => (view() === "json" ? JSON.stringify(page, null, 2) : page.markdown);
@@ -76,6 +81,9 @@ pane.tabIndex = -1;
 byId("views").onchange = () => present(shown.page, shown.rendered);
 copy.hidden = !navigator.clipboard; // It needs HTTPS or localhost.
 copy.onclick = async () => {
-  copy.textContent = await navigator.clipboard.writeText(written(shown.page)).then(() => "Copied", () => "Not allowed");
+  copy.textContent = await navigator.clipboard.writeText(written(shown.page)).then(
+    () => "Copied",
+    () => "Not allowed",
+  );
   setTimeout(() => (copy.textContent = "Copy"), COPIED_MILLISECONDS);
 };

@@ -19,7 +19,11 @@ export function moment(epochSeconds) {
 
 /** `WaitingForBudget` and `more_pixels` become `Waiting for budget` and `More pixels`. */
 export function spaced(name) {
-  const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").replaceAll("_", " ").toLowerCase().replace("gpu", "GPU");
+  const words = name
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .replaceAll("_", " ")
+    .toLowerCase()
+    .replace("gpu", "GPU");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

@@ -37,8 +37,14 @@ function read(source) {
   const earlier = reading;
   const started = new Reading(source, chosenModel());
   const whileCurrent = (handle) => (event) => reading === started && handle(event);
-  started.addEventListener("change", whileCurrent(() => changed(earlier)));
-  started.addEventListener("pages", whileCurrent(({ detail }) => arrived(detail)));
+  started.addEventListener(
+    "change",
+    whileCurrent(() => changed(earlier)),
+  );
+  started.addEventListener(
+    "pages",
+    whileCurrent(({ detail }) => arrived(detail)),
+  );
   reading = started;
   clearProblem();
   showToolbar();
