@@ -54,6 +54,11 @@ class Observed:
         """Ready pods that hold the weights which the spec names."""
         return sum(each.phase is Phase.READY and each.checkpoint_id == self.spec.checkpoint_id for each in self.pods)
 
+    @property
+    def leaving(self) -> int:
+        """Pods that hold a node on their way out. Kubernetes marks them a moment after the count has dropped."""
+        return max(self.count(Phase.STOPPING), len(self.pods) - self.count(Phase.UNPLACED) - self.replicas)
+
     def count(self, phase: Phase) -> int:
         return sum(each.phase is phase for each in self.pods)
 

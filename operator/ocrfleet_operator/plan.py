@@ -66,6 +66,7 @@ def for_models(
         pin = pinning.choose(model.newest, running=model.deployment if has_pods_to_lose else None)
         floor = rollout.floor(
             model.pods,
+            template_hash=pin.template_hash,
             is_rolling=model.is_rolling_to(pin.template_hash),
             over_quota=bool(model.creation_trouble and model.creation_trouble.state is State.QUOTA_EXCEEDED),
             previous=memory.rollout_floor if memory.template_hash == pin.template_hash else None,
@@ -87,7 +88,7 @@ def for_models(
 def _wish(model: Observed, memory: Memory, *, is_complete: bool, now: float) -> tuple[budget.Claim, str, Memory]:
     """What the model would have if it were alone, and why."""
     spec, demand = model.spec, model.demand
-    present = {"gpus_per_pod": spec.gpus_per_pod, "current": model.replicas, "stopping": model.count(Phase.STOPPING)}
+    present = {"gpus_per_pod": spec.gpus_per_pod, "current": model.replicas, "stopping": model.leaving}
     if spec.scaling.mode is ScalingMode.EXTERNAL:
         claim = budget.Claim(wanted=spec.replicas, guaranteed=spec.replicas, **present)
         return claim, f"spec.replicas is {spec.replicas}", dataclasses.replace(memory, autoscaler=None)

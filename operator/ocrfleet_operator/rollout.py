@@ -16,7 +16,9 @@ class Strategy:
     max_unavailable: int = 0
 
 
-def floor(pods: Sequence[EnginePod], *, is_rolling: bool, over_quota: bool, previous: int | None) -> int | None:
+def floor(
+    pods: Sequence[EnginePod], *, template_hash: str, is_rolling: bool, over_quota: bool, previous: int | None
+) -> int | None:
     """How many ready pods a blocked rollout keeps, or None when it is not blocked.
 
     It is set once for a rollout. Were it set again whenever a pod lacked room, new pods that never become ready would
@@ -28,12 +30,16 @@ def floor(pods: Sequence[EnginePod], *, is_rolling: bool, over_quota: bool, prev
         return previous
     ready = [pod for pod in pods if pod.phase is Phase.READY]
     unplaced = [pod for pod in pods if pod.phase is Phase.UNPLACED]
-    if len(ready) + len(unplaced) < len(pods):
-        return None  # Pods are still loading, failing or stopping: wait and see.
-    held = {resource for pod in ready for resource in pod.requested}
+    # Kubernetes keeps even these until a new pod is ready, so they would hold their GPUs against their own fix.
+    broken = [pod for pod in pods if pod.phase is Phase.FAILING and pod.template_hash != template_hash]
+    if len(ready) + len(unplaced) + len(broken) < len(pods):
+        return None  # Pods are still loading or stopping, or new ones fail: wait and see.
+    held = {resource for pod in ready + broken for resource in pod.requested}
     # A GPU type that no old pod holds, as after a typo, will not be freed by stopping one.
     lacks_room = any(pod.lacking and pod.lacking <= held for pod in unplaced)
-    return max(len(ready) - 1, 0) if lacks_room or over_quota else None
+    if not lacks_room and not over_quota:
+        return None
+    return len(ready) if broken else max(len(ready) - 1, 0)
 
 
 def strategy(*, replicas: int, floor: int | None, may_surge: bool) -> Strategy:

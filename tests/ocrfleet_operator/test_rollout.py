@@ -58,6 +58,39 @@ async def test_a_full_quota_makes_way_too(world):
     assert _limits(world) == (1, 1)
 
 
+@pytest.mark.parametrize(("replicas", "ready"), [(1, 0), (3, 0), (3, 2), (5, 2)])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        {"restartCount": 5, "lastState": {"terminated": {"exitCode": 1}}},
+        {"state": {"waiting": {"reason": "ImagePullBackOff"}}},
+    ],
+)
+async def test_a_failing_pod_gives_its_gpu_to_the_edit_that_fixes_it(world, replicas, ready, failure):
+    world.add_model(scaling={"mode": "External"}, replicas=replicas)
+    await world.run()
+    world.add_pod(**failure)
+    for _ in range(ready):
+        world.add_pod(ready=True)
+    world.edit_model(maxInFlight=8)
+    await world.run()
+    world.add_pod(unschedulable=NO_GPU)
+    await world.run()
+
+    assert replicas - _limits(world)[1] == ready, "the failing pod may go, and no ready one"
+
+
+async def test_a_new_pod_that_fails_is_no_reason_to_stop_the_working_one(world):
+    await _start_rollout(world, replicas=2, ready=1)
+    world.add_pod(restartCount=5, lastState={"terminated": {"exitCode": 1}})
+    world.add_pod(unschedulable=NO_GPU)
+    await world.run()
+    world.edit_model(replicas=1)
+    await world.run()
+
+    assert _limits(world) == (1, 0)
+
+
 @pytest.mark.parametrize("restart", [False, True])
 async def test_new_pods_that_crash_cost_one_old_pod_and_no_more(world, restart):
     old = await _start_rollout(world, replicas=3, ready=3)

@@ -209,6 +209,17 @@ async def test_a_model_gets_a_budgeted_gpu_only_once_the_other_has_drained(world
     assert (world.replicas("batch"), world.replicas("urgent")) == (1, 1)
 
 
+async def test_a_pod_holds_its_budgeted_gpu_before_kubernetes_has_begun_to_stop_it(world):
+    world.restart(gpu_budget=2)
+    await _warm(world, 2, "batch")
+    world.add_model("urgent")
+    urgent = PoolDemand(waiting_pages=1, gpu_seconds=1, interactive_gpu_seconds=1)
+
+    await world.run(3, reports={"gateway": {"batch": 10_000, "urgent": urgent}})
+
+    assert (world.replicas("batch"), world.replicas("urgent")) == (1, 0)
+
+
 async def test_two_busy_models_take_turns_on_a_budget_of_one_gpu(world):
     world.restart(gpu_budget=1)
     busy = PoolDemand(waiting_pages=10, gpu_seconds=10, interactive_gpu_seconds=10)
