@@ -5,7 +5,7 @@ from typing import Any
 from kubernetes.utils import quantity
 
 # The API server stores these in a canonical form: 0.5 comes back as 500m.
-_QUANTITY_MAPS = {"requests", "limits"}
+_QUANTITY_MAPS = {("resources", "requests"), ("resources", "limits")}
 # These are owned whole, and one more key in them selects something else.
 _SELECTORS = {"selector", "podSelector", "nodeSelector"}
 
@@ -38,6 +38,6 @@ def _best_match(item: Any, namesakes: list[Any]) -> Any:
 def _is_same(desired: Any, live: Any, path: tuple[str, ...]) -> bool:
     if live is None:
         return not desired  # The API server leaves empty values out.
-    if len(path) > 1 and path[-2] in _QUANTITY_MAPS:
+    if path[-3:-1] in _QUANTITY_MAPS:
         return bool(quantity.parse_quantity(desired) == quantity.parse_quantity(live))  # type: ignore[no-untyped-call]
     return bool(desired == live)

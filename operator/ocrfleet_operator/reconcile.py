@@ -77,8 +77,13 @@ class Reconciler:
             try:
                 await self._apply(model, planned, now)
                 self._failures.pop(model.name, None)
-            except (kube.ApiError, NameTakenError) as error:
-                log.warning("Could not apply the model's objects: %s", error, extra={"model": model.name})
+            except Exception as error:  # Whatever is wrong with one model, the others must go on scaling.
+                log.warning(
+                    "Could not apply the model's objects: %s",
+                    error,
+                    extra={"model": model.name},
+                    exc_info=not isinstance(error, kube.ApiError | NameTakenError),
+                )
                 delay = min(2 * failure.delay, _LONGEST_RETRY_SECONDS) if failure else 1
                 self._failures[model.name] = _Failure(_trouble(error), attempt, delay, now + delay)
             failure = self._failures.get(model.name)

@@ -176,6 +176,31 @@ async def test_an_unusable_model_is_stalled_and_the_others_carry_on(world, spec,
     assert world.status("good")["state"] == "Idle"
 
 
+@pytest.mark.parametrize("name", ["limits", "requests"])
+async def test_a_variable_may_have_the_name_of_a_pods_field(world, name):
+    world.add_model(env=[{"name": name, "value": "none"}])
+    await world.run()
+    world.api.writes.clear()
+    world.restart()
+    await world.run()
+
+    assert (world.status()["state"], world.api.writes) == ("Idle", [])
+
+
+async def test_an_unforeseen_fault_with_one_model_leaves_the_others_scaling(world):
+    def admit(kind, raw):
+        if raw["metadata"]["name"] == "engine-bad":
+            raise KeyError("unforeseen")
+        return raw
+
+    world.api.admit = admit
+    world.add_model("bad")
+    world.add_model("good")
+    await world.run(reports={"gateway": {"good": 1}})
+
+    assert (world.status("bad")["state"], world.replicas("good")) == ("ApplyFailed", 1)
+
+
 async def test_a_field_from_a_later_release_of_the_crd_is_passed_over(world):
     world.add_model(scaling={"minReplicas": 1, "forecast": True}, novelty=1)
     await world.run()
