@@ -56,6 +56,12 @@ class Settings(PodSettings, pydantic_settings.BaseSettings):
     def pod_settings(self) -> PodSettings:
         return PodSettings.model_validate(self.model_dump())
 
+    @pydantic.field_validator("operator_token")
+    @classmethod
+    def _trim_token(cls, token: pydantic.SecretStr | None) -> pydantic.SecretStr | None:
+        """A Secret made from a file ends in a line break, which no header can carry."""
+        return token and pydantic.SecretStr(token.get_secret_value().strip())
+
     @pydantic.model_validator(mode="after")
     def _require_token_off_loopback(self) -> Self:
         if not self.operator_token and self.host not in ("127.0.0.1", "::1", "localhost"):

@@ -97,6 +97,12 @@ def test_it_will_not_listen_off_loopback_without_a_token(host):
         Settings(namespace="ocr", host=host)
 
 
+def test_the_line_end_of_a_tokens_file_is_not_part_of_the_token():
+    assert Settings(namespace="ocr", operator_token="shared\r\n").operator_token.get_secret_value() == "shared"
+    with pytest.raises(pydantic.ValidationError, match="OCRFLEET_OPERATOR_TOKEN"):
+        Settings(namespace="ocr", host="0.0.0.0", operator_token="\n")
+
+
 def test_an_empty_variable_counts_as_unset(monkeypatch):
     monkeypatch.setenv("OCRFLEET_NAMESPACE", "ocr")
     monkeypatch.setenv("OCRFLEET_GPU_BUDGET", "")

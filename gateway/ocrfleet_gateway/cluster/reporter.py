@@ -21,7 +21,8 @@ _REST_SECONDS = 0.1
 async def run(fleet: Fleet, *, operator_url: str, token: str | None, sender: str) -> NoReturn:
     """While the operator is away, the fleet keeps the last share that it was granted."""
     url = operator_url.rstrip("/") + demand.PATH
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    # A Secret made from a file ends in a line break, which no header can carry.
+    headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
     last_failure = None
     async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT, raise_for_status=True) as session:
         while True:

@@ -179,6 +179,13 @@ async def test_a_sender_keeps_its_share_while_the_operator_is_away_and_reports_a
         await until(lambda: len(granted) > before)
 
 
+async def test_the_line_end_of_a_tokens_file_is_not_sent(api, operator):
+    async with join(Fleet(), operator.url, token="shared\n"):
+        await until(lambda: operator.reports)
+
+    assert operator.refused == 0
+
+
 async def test_a_wrong_token_is_logged_once_and_never_quoted(api, operator, monkeypatch, caplog):
     monkeypatch.setattr(demand, "INTERVAL_SECONDS", 0)
     async with join(Fleet(), operator.url, token="hunter2"):
