@@ -133,7 +133,8 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
-                    description: An existing PersistentVolumeClaim. Several models may share one.
+                    description: An existing PersistentVolumeClaim. Models may share one. For pods on several nodes it must
+                      be ReadWriteMany.
                   size:
                     minimum: 0
                     pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?$
@@ -146,8 +147,8 @@ spec:
                     description: 'The storage class of the created claim. Default: the cluster''s.'
                   accessMode:
                     default: ReadWriteOnce
-                    description: With ReadWriteOnce all the model's pods are kept on one node. Use ReadWriteMany to scale
-                      past it.
+                    description: Of the created claim. ReadWriteOnce keeps all the model's pods on one node; ReadWriteMany
+                      scales past it.
                     enum:
                     - ReadWriteOnce
                     - ReadWriteMany
@@ -234,7 +235,8 @@ spec:
                 description: CPU and memory of each pod.
                 properties:
                   requests:
-                    description: Each entry replaces the default request for that resource.
+                    description: 'Each entry replaces a default: 2 CPUs and 8Gi for vLLM, and 500m and 2Gi for the embedded
+                      engine.'
                     type: object
                     additionalProperties:
                       minimum: 0

@@ -17,13 +17,13 @@ Quantity = Annotated[
 
 class Cache(Schema):
     claim_name: ObjectName | None = None
-    """An existing PersistentVolumeClaim. Several models may share one."""
+    """An existing PersistentVolumeClaim. Models may share one. For pods on several nodes it must be ReadWriteMany."""
     size: Quantity | None = None
     """Create a claim of this size, such as 30Gi. It is deleted with the OCRModel."""
     storage_class_name: ObjectName | None = None
     """The storage class of the created claim. Default: the cluster's."""
     access_mode: Literal["ReadWriteOnce", "ReadWriteMany"] = "ReadWriteOnce"
-    """With ReadWriteOnce all the model's pods are kept on one node. Use ReadWriteMany to scale past it."""
+    """Of the created claim. ReadWriteOnce keeps all the model's pods on one node; ReadWriteMany scales past it."""
 
     rules: ClassVar = (
         Rule(
@@ -71,7 +71,7 @@ class Scheduling(Schema):
 
 class Resources(Schema):
     requests: dict[str, Quantity] = pydantic.Field(default={})
-    """Each entry replaces the default request for that resource."""
+    """Each entry replaces a default: 2 CPUs and 8Gi for vLLM, and 500m and 2Gi for the embedded engine."""
     limits: dict[str, Quantity] = pydantic.Field(default={})
     """Limits. There is none by default, apart from the GPU."""
 

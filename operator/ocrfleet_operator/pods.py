@@ -16,6 +16,9 @@ _WEIGHTS_REFUSED = re.compile(
     r"(GatedRepo|RepositoryNotFound|RevisionNotFound|HFValidation)Error|40[13] (Client Error|Forbidden|Unauthorized)"
     r"|Invalid repository ID|not a valid (model|git) identifier|gated repo"
 )
+# Kubernetes keeps the log's last 2 KB. When vLLM's GPU process fails to start, its parent's traceback fills them.
+_GPU_PROCESS_FAILED = "Engine core initialization failed"
+_GPU_FULL_REMEDY = "lower spec.maxInFlight, change spec.gpu.memoryShare or use a larger GPU"
 # One crash may be bad luck, as when a neighbour frees GPU memory while vLLM measures it.
 _FORGIVEN_RESTARTS = 1
 
@@ -135,11 +138,13 @@ def _container_trouble(name: str, container: kube.Object) -> Trouble | None:
     if ended.get("reason") == "OOMKilled":
         return Trouble(State.OUT_OF_MEMORY, f"Pod {name} ran out of memory: raise it in spec.resources.")
     if _GPU_FULL.search(log):
-        remedy = "lower spec.maxInFlight, change spec.gpu.memoryShare or use a larger GPU"
-        return Trouble(State.OUT_OF_MEMORY, f"The GPU ran out of memory: {remedy}. {see}")
+        return Trouble(State.OUT_OF_MEMORY, f"The GPU ran out of memory: {_GPU_FULL_REMEDY}. {see}")
     if _WEIGHTS_REFUSED.search(log):
         remedy = "check the repository, revision, path and tokenSecret in spec.weights"
         return Trouble(State.WEIGHTS_REFUSED, f"The weights were refused or not found: {remedy}. {see}")
+    if _GPU_PROCESS_FAILED in log:
+        hint = f"If its first error is about GPU memory, {_GPU_FULL_REMEDY}."
+        return Trouble(State.CRASHING, f"vLLM could not load the model. {see} {hint}")
     return Trouble(State.CRASHING, f"The engine exited with code {ended.get('exitCode')}. {see}")
 
 

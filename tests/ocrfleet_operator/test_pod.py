@@ -69,7 +69,7 @@ def test_weights_and_compiled_kernels_go_to_the_cache_under_a_key_that_every_pod
     spec, container = build(cache={"claimName": "shared"})
     variables = environment(container)
 
-    for name in ("HF_HOME", "XDG_CACHE_HOME", "FLASHINFER_WORKSPACE_BASE"):
+    for name in ("HF_HOME", "XDG_CACHE_HOME", "FLASHINFER_WORKSPACE_BASE", "TRITON_HOME"):
         assert volume_at(spec, container, variables[name])["persistentVolumeClaim"] == {"claimName": "shared"}
     assert all(isinstance(value, str) and "$(" not in value for value in variables.values())
 
@@ -118,6 +118,10 @@ def test_a_mig_slice_is_requested_and_its_taint_tolerated():
     assert container["resources"]["limits"] == {"nvidia.com/mig-2g.20gb": "1"}
     assert [each["key"] for each in spec["tolerations"]] == ["nvidia.com/mig-2g.20gb"]
     assert spec["runtimeClassName"] == "nvidia"
+
+
+def test_the_embedded_engine_asks_for_the_memory_that_two_large_pages_take():
+    assert build(model="embedded")[1]["resources"]["requests"]["memory"] == "2Gi"
 
 
 def test_a_limit_below_the_default_request_does_not_make_the_pod_invalid():

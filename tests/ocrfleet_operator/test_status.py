@@ -58,6 +58,7 @@ async def test_a_model_is_reconciling_until_its_first_pod_is_ready(one_replica):
         (_waiting("CreateContainerConfigError", 'secret "hub" not found'), "ConfigMissing", 'secret "hub"'),
         (_crashed(reason="OOMKilled"), "OutOfMemory", "spec.resources"),
         (_crashed("torch.OutOfMemoryError: CUDA out of memory."), "OutOfMemory", "spec.maxInFlight"),
+        (_crashed("RuntimeError: Engine core initialization failed. See root cause above."), "Crashing", "GPU memory"),
         (_crashed("huggingface_hub.errors.GatedRepoError: 403 Client Error."), "WeightsRefused", "tokenSecret"),
         (_crashed("vllm: error: unrecognized arguments"), "Crashing", "kubectl logs --previous engine-small-1"),
     ],

@@ -27,7 +27,8 @@ _SHARED_MEMORY = "2Gi"
 
 _WARM_START = resources.files(__package__).joinpath("warm_start.py").read_text(encoding="utf-8")
 
-_EMBEDDED_REQUESTS = {"cpu": "500m", "memory": "1Gi"}
+# Two pages of 5 MP at once take 1.5 GB, and a pod above its request is the first to be evicted.
+_EMBEDDED_REQUESTS = {"cpu": "500m", "memory": "2Gi"}
 # Fits the smallest cloud machines that have a 24 GB card: 4 cores and 16 GB.
 _VLLM_REQUESTS = {"cpu": "2", "memory": "8Gi"}
 
@@ -107,7 +108,8 @@ def _process(spec: OCRModelSpec, settings: Settings) -> kube.Object:
         command, arguments = list(vllm_command.PROGRAM), list(vllm.arguments)
         if spec.cache and not (spec.weights and spec.weights.claim_name):
             command = ["python3", "-c", _WARM_START, *command]
-        values |= {"HF_HOME": f"{_CACHE}/huggingface", "XDG_CACHE_HOME": _CACHE, "FLASHINFER_WORKSPACE_BASE": _CACHE}
+        values |= {"HF_HOME": f"{_CACHE}/huggingface"}
+        values |= dict.fromkeys(("XDG_CACHE_HOME", "FLASHINFER_WORKSPACE_BASE", "TRITON_HOME"), _CACHE)
         if settings.ca_config_map:
             values |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), f"{_CA_FOLDER}/{settings.ca_key}")
         values |= vllm.environment
