@@ -35,7 +35,8 @@ models:
     revision: 36d8636925327c671bd8e479c517a004f7566bd9
     parameters_billions: 0.8
     weights_gb: 1.7
-    max_in_flight: 128
+    # vLLM holds each running page's pixels in host memory, and 24 GB cards often come with only 16 GB of that.
+    max_in_flight: 64
     pages_per_second: {1540px: 4.78, 5mp: 3.32}
     scored_at: 5mp
     scores:

@@ -20,7 +20,7 @@ async def test_a_thousand_callers_get_the_right_answer_or_a_429():
         statuses = await load.call_at_once(gateway, 1000)
         assert statuses.keys() <= {200, 429}
         assert statuses[200] >= 800
-        assert engine.most_running <= 128
+        assert engine.most_running <= 64
         load.assert_at_rest(gateway, engine)
 
 

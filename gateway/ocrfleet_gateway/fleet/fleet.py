@@ -146,6 +146,7 @@ class Fleet:
             name: max(pool.source.spec.scaling.max_replicas, 1) / pool.slowdown
             for name, pool in self.pools.items()
             if (pool.source.spec.model, pool.source.spec.revision) == (spec.model, spec.revision)
+            and (name == wanted or pool.source.wakes or pool.engines)
         }
         if gpu_seconds <= capacity[wanted] * _OVERFLOW_SECONDS:
             return {wanted: 1}

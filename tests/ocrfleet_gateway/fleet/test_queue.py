@@ -182,7 +182,9 @@ async def test_pages_not_yet_drawn_count_as_demand():
 @in_virtual_time
 async def test_only_a_large_backlog_wakes_a_second_pool_of_the_same_model():
     fleet = Fleet()
-    fleet.set_pools(PoolSpec(name, OCRModelSpec(model=SMALL), ()) for name in ("small", "spare"))
+    fleet.set_pools(
+        PoolSpec(name, OCRModelSpec(model=SMALL), (), wakes=name != "stopped") for name in ("small", "spare", "stopped")
+    )
     with fleet.admit(backlog(10)):
         assert fleet.demand()["spare"].waiting_pages == 0
     with fleet.admit(backlog(4000)):
