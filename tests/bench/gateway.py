@@ -122,16 +122,19 @@ def warm(gateway, client, folder):
 
 
 def cpu_a_page(gateway, client, counts, title, options):
-    before, theirs = cpu_seconds(gateway), 0
+    ours, theirs, pages = collections.Counter(), 0, sum(counts.values())
     for path, count in counts.items():
-        theirs += timed(usual_client, client, path, post(gateway, path, count, **options), clock=time.thread_time)
-    ours, pages = cpu_seconds(gateway) - before, sum(counts.values())
+        ours.subtract(cpu_seconds(gateway))
+        resolutions = post(gateway, path, count, **options)
+        ours.update(cpu_seconds(gateway))
+        theirs += timed(usual_client, client, path, resolutions, clock=time.thread_time)
     note = f"({ours['own'] / pages * 1e3:.1f} ms outside the workers)"
     row(f"{title} ({pages} pages, {len(counts)} files)", ours["all"] / pages * 1e3, theirs / pages * 1e3, "ms", note)
 
 
 def over_http(engine, client, folder, corpus):
-    counts, answers = asyncio.run(prepare(sorted((corpus or page_bench.generated(folder)).rglob("*.pdf"))))
+    paths = sorted((corpus or page_bench.generated(folder)).rglob("*.pdf"))
+    counts, answers = asyncio.run(prepare(paths))
 
     def answer(call):
         return answers.get(hashlib.sha256(call.image).digest(), ANY_PAGE)
@@ -140,10 +143,10 @@ def over_http(engine, client, folder, corpus):
         engine.script = lambda call: as_asked(call, answer(call), ANSWER_SECONDS)
         warm(gateway, client, folder)
         for policy, options in (("1540px", ONE_READING), ("default policy", {})):
-            for name, half in page_bench.halves(counts).items():
-                cpu_a_page(
-                    gateway, client, {path: counts[path] for path in half}, f"CPU a page, {policy}, {name}", options
-                )
+            # Tuning is done on the odd files, and the even ones show whether the gain carries over.
+            for name, half in (("odd files", paths[::2]), ("even files", paths[1::2])):
+                readable = {path: counts[path] for path in half if path in counts}
+                cpu_a_page(gateway, client, readable, f"CPU a page, {policy}, {name}", options)
 
         engine.script = lambda call: Answer(answer(call), tokens_per_event=10_000)
         waits = [
@@ -169,7 +172,7 @@ def peak_megabytes(pid, work, *arguments, **options):
 
 
 def long_pdf(folder, count):
-    """Pages of 400 words, all different, so that none is answered from the cache."""
+    """Pages that differ only in their number, so that one answer suits all and none comes from the cache."""
     path = folder / f"long-{count}.pdf"
     path.write_bytes(documents.text_pdf(*(f"{documents.prose(400)} {number}" for number in range(count))))
     return path
@@ -198,13 +201,16 @@ def at_length(engine, client, folder, _):
 
 
 def with_more_workers(engine, _, folder, __):
+    """The gateway's own process and the scripted engine need cores too. Scans leave more of the work to the workers."""
     engine.script = lambda _: Answer(ANY_PAGE, tokens_per_event=10_000)
-    path, rates = long_pdf(folder, 300), []
-    for workers in (2, 1):
-        with programs.Gateway("--backend", engine.url, "--render-workers", workers) as gateway:
-            post(gateway, path, 20, **ONE_READING)
-            rates.append(300 / timed(post, gateway, path, **ONE_READING))
-    row("Throughput: two render workers / one", *rates, "pages/s")
+    scans = folder / "scans.pdf"
+    scans.write_bytes(documents.scanned_pdf(*[documents.scan(documents.prose(500), dpi=200)] * 16, dpi=200))
+    two, one = (programs.Gateway("--backend", engine.url, "--render-workers", workers) for workers in (2, 1))
+    with two, one:
+        for kind, path, count in (("text", long_pdf(folder, 60), 60), ("scans", scans, 16)):
+            rounds = [[timed(post, gateway, path, **ONE_READING) for gateway in (two, one)] for _ in range(4)]
+            rates = (count / statistics.median(seconds) for seconds in zip(*rounds[1:], strict=True))
+            row(f"Throughput on {kind}: two render workers / one", *rates, "pages/s")
 
 
 def starting(engine, _, folder, __):

@@ -11,12 +11,10 @@ import base64
 import collections
 import io
 import math
-import os
 import tempfile
 import time
 from pathlib import Path
 
-import psutil
 import pypdfium2
 from PIL import Image
 
@@ -28,6 +26,8 @@ from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pages.source import Source
 from tests.support import documents
 
+SPECS = [*(RenderSpec(resolution, 32) for resolution in Resolution), RenderSpec(Resolution.PX_1540, 28)]
+
 
 def generated(folder):
     scan = documents.on_paper(documents.scan(documents.prose(500), dpi=200))
@@ -38,11 +38,6 @@ def generated(folder):
     for number, data in enumerate(files):
         (folder / f"{number}.pdf").write_bytes(data)
     return folder
-
-
-def halves(paths):
-    """Tune on the odd files, and the even ones show whether the gain carries over."""
-    return {"odd files": list(paths)[::2], "even files": list(paths)[1::2]}
 
 
 def baseline(path, resolutions):
@@ -73,7 +68,7 @@ async def cpu_seconds(renderer):
     return time.process_time() + await renderer.run(time.process_time)
 
 
-async def compare(paths, most_pages, resolution):
+async def compare(paths, most_pages, spec):
     """Takes turns file by file, so that a busy machine slows both sides alike."""
     total = collections.Counter()
     async with Renderer(workers=1) as renderer:
@@ -86,37 +81,25 @@ async def compare(paths, most_pages, resolution):
             except errors.OcrError:
                 continue
             for index in range(count):
-                _, raster = await renderer.inspect(source, index, RenderSpec(resolution, 32))
+                _, raster = await renderer.inspect(source, index, spec)
                 ours += [tile.data_url for tile in raster.tiles] if raster else []
             total.update(pages=count, our_cpu=await cpu_seconds(renderer) - start)
             start = time.process_time()
-            theirs = list(baseline(source.path, [resolution] * count))
+            theirs = list(baseline(source.path, [spec.resolution] * count))
             total.update(their_cpu=time.process_time() - start)
             total.update(our_decoding=decoding_seconds(ours), their_decoding=decoding_seconds(theirs))
             total.update(our_bytes=sum(map(len, ours)), their_bytes=sum(map(len, theirs)))
     return total
 
 
-async def peak_megabytes(folder, count):
-    """Of the worker: this process holds one page at a time."""
-    path = folder / f"long-{count}.pdf"
-    path.write_bytes(documents.numbered_pdf(count, words=150))
-    async with Renderer(workers=1) as renderer:
-        worker, peak = psutil.Process(await renderer.run(os.getpid)), 0
-        for index in range(count):
-            await renderer.inspect(Source(path), index, layout.SURVEY)
-            peak = max(peak, worker.memory_info().rss)
-    return peak / 1e6
-
-
 async def main(corpus, most_pages):
     with tempfile.TemporaryDirectory() as scratch:
         paths = sorted((corpus or generated(Path(scratch))).rglob("*.pdf"))
         print(f"Pages: per page, ours / baseline (measured; {'the corpus' if corpus else 'generated documents'})")
-        print(f"{'':8}{'pages':>6}{'CPU ms':>22}{'engine decoding ms':>24}{'kB sent':>16}")
-        for resolution in Resolution:
-            total = await compare(paths, most_pages, resolution)
-            row = f"{resolution:8}{total['pages']:6}"
+        print(f"{'':8}{'unit'}{'pages':>6}{'CPU ms':>22}{'engine decoding ms':>24}{'kB sent':>16}")
+        for spec in SPECS:
+            total = await compare(paths, most_pages, spec)
+            row = f"{spec.resolution:8}{spec.unit:4}{total['pages']:6}"
             for name, scale, width in (("cpu", 1e3, 22), ("decoding", 1e3, 24), ("bytes", 1e-3, 16)):
                 ours, theirs = (total[f"{side}_{name}"] * scale / total["pages"] for side in ("our", "their"))
                 cell = (
@@ -126,8 +109,6 @@ async def main(corpus, most_pages):
                 )
                 row += f"{cell:>{width}}"
             print(row)
-        short, long = [await peak_megabytes(Path(scratch), count) for count in (200, 2000)]
-        print(f"Peak memory (measured): {long:.0f} MB for 2,000 pages / {short:.0f} MB for 200 = {long / short:.2f}")
 
 
 if __name__ == "__main__":

@@ -35,10 +35,10 @@ def without_unused_colour(pixels: Array) -> Array:
         return pixels
     single = np.empty(pixels.shape[:2], np.uint8)
     for top in range(0, len(pixels), BAND_ROWS):
-        red, green, blue = cv2.split(pixels[top : top + BAND_ROWS])
-        if cv2.norm(red, green, cv2.NORM_INF) or cv2.norm(red, blue, cv2.NORM_INF):
+        band = pixels[top : top + BAND_ROWS]
+        shades = cv2.cvtColor(band, cv2.COLOR_RGB2GRAY, single[top : top + BAND_ROWS])
+        if cv2.norm(band, cv2.cvtColor(shades, cv2.COLOR_GRAY2RGB), cv2.NORM_INF):
             return pixels
-        single[top : top + BAND_ROWS] = red
     return single
 
 
