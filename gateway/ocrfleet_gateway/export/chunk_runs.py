@@ -27,6 +27,8 @@ class Run(NamedTuple):
     atoms: list[Atom]
     head: str = ""
     tail: str = ""
+    note: str = ""
+    """The start of `head` that says that the text is generated."""
 
     @property
     def length(self) -> int:
@@ -52,9 +54,13 @@ def _runs(passage: passages.Passage) -> Iterator[Run]:
             elif not first.generated:
                 yield Run(_atoms(part, first))
             elif part:
-                yield Run(_atoms(part, first), head=f"*{notes.picture(first.kind, described=True)}* ")
+                yield _described(part, first)
             elif passage.captions and not first.grids:
                 yield Run(_atoms(f"*{notes.picture(first.kind, described=False)}*", first))
+
+
+def _described(text: str, piece: Piece) -> Run:
+    return Run(_atoms(text, piece), head=f"*{notes.picture(piece.kind, described=True)}* ")
 
 
 def _atoms(text: str, piece: Piece, gap: str = "", ends: re.Pattern[str] = _SENTENCE_END) -> list[Atom]:
@@ -95,9 +101,10 @@ def _table(grid: tables.Grid, pieces: Sequence[Piece]) -> Iterator[Run]:
     note = f"*{notes.data(first.kind, doubted=bool(first.doubts))}*\n\n" if first.generated else ""
     header = table_writer.markdown_header(grid)
     rows = [Atom("\n", table_writer.markdown_row(row), owner) for row, owner in zip(grid.rows, owners, strict=True)]
-    yield Run(_atoms(cells.text_of(grid.caption), first))
+    caption = cells.text_of(grid.caption)
+    yield _described(caption, first) if first.generated else Run(_atoms(caption, first))
     body = rows[grid.header_rows :]
-    yield Run(body, head=f"{note}{header}\n") if body else Run([Atom("", header, first)], head=note)
+    yield Run(body, head=f"{note}{header}\n", note=note) if body else Run([Atom("", header, first)], head=note)
 
 
 def _fitted(run: Run, size: int) -> Run:
@@ -108,8 +115,9 @@ def _fitted(run: Run, size: int) -> Run:
         # A header too long to repeat is said once.
         first, last = run.atoms[0], run.atoms[-1]
         head = run.head.rstrip()
-        atoms = [first._replace(gap="", text=head), first._replace(gap=run.head[len(head) :]), *run.atoms[1:]]
-        run, room = Run([*atoms, *_atoms(run.tail, last.piece)]), size
+        once = first._replace(gap="", text=head.removeprefix(run.note))
+        atoms = [once, first._replace(gap=run.head[len(head) :]), *run.atoms[1:]]
+        run, room = Run([*atoms, *_atoms(run.tail, last.piece)], head=run.note), size - len(run.note)
     return run._replace(atoms=[part for atom in run.atoms for part in _within(atom, room)])
 
 

@@ -16,6 +16,7 @@ _PICTURE_URI = re.compile(r"data:image/(?:jpeg|png|webp|gif);base64,[A-Za-z0-9+/
 _CAPTION = re.compile(r"[*_]{0,2}(?:Fig(?:ure|\.)|Tab(?:le|leau|\.)|Chart|Exhibit) ?[0-9IVX.-]{1,8}[*_]{0,2} ?[.:–—]")
 _DATA_NOTES = {markdown.CHART_NOTE: Kind.CHART, markdown.PICTURE_NOTE: Kind.IMAGE}
 _LONGEST_NAME = 100
+_HEADING_LINE = re.compile(r"^(#{1,6})[ \t]", re.MULTILINE)
 
 
 @dataclasses.dataclass(slots=True)
@@ -78,6 +79,24 @@ def of_block(block: result.Block) -> Piece:
     return piece
 
 
+def at_headings(piece: Piece) -> list[Piece]:
+    """Parts a block that holds a heading and more, such as a title and its subtitle. The parts share its box."""
+    marks = _HEADING_LINE.findall(piece.text) if "#" in piece.text else []
+    if piece.kind in labels.HEADINGS:
+        # Without a blank line or another `#`, a second line is the rest of the heading.
+        is_mixed = bool(plain.HEADING.match(piece.text)) and (len(marks) > 1 or "\n\n" in piece.text)
+    else:
+        # One `#` may be printed, as in `# of parcels`.
+        is_mixed = piece.kind is Kind.TEXT and any(len(each) > 1 for each in marks)
+    if not is_mixed:
+        return [piece]
+    parts = [_piece(kind, piece.text[start:end].strip()) for kind, start, end in plain.split(piece.text)]
+    parts = [dataclasses.replace(piece, kind=part.kind, text=part.text, parts=part.parts) for part in parts]
+    for part in parts[1:]:
+        part.continues = False
+    return parts
+
+
 def safe_picture(uri: str | None) -> str | None:
     return uri if uri and _PICTURE_URI.fullmatch(uri) else None
 
@@ -92,17 +111,30 @@ def _of_markdown(page: result.Page) -> Iterator[Piece]:
     pieces: list[Piece] = []
     for kind, start, end in plain.split(text):
         piece = _piece(kind, text[start:end].strip())
-        if kind is Kind.TABLE and len(pieces) > 1 and pieces[-2].generated and pieces[-1].text in _DATA_NOTES:
-            note, picture = pieces.pop(), pieces[-1]
+        if kind is Kind.TABLE and (count := _count_since_picture(pieces)):
+            picture, note, *caption = pieces[-count - 1 :]
+            del pieces[-count:]
             picture.kind = _DATA_NOTES[note.text]
             picture.label = picture.kind.value
-            picture.parts += piece.parts
+            picture.parts += [_with_caption(part, caption[0].text) for part in piece.parts] if caption else piece.parts
             continue
         if kind is Kind.TEXT and _CAPTION.match(piece.text):
             piece = _piece(Kind.CAPTION, piece.text)
         pieces.append(_with_image_id(piece))
     yield from pieces
     yield from _margin(page.footer, Kind.FOOTER, Kind.FOOTER_IMAGE)
+
+
+def _count_since_picture(pieces: list[Piece]) -> int:
+    """If a picture's data comes next, how many pieces announce it: the note and, for a pipe table, its caption."""
+    for count in (1, 2):
+        if len(pieces) > count and pieces[-count - 1].generated and pieces[-count].text in _DATA_NOTES:
+            return count
+    return 0
+
+
+def _with_caption(part: str | tables.Table, caption: str) -> str | tables.Table:
+    return part if isinstance(part, str) else tables.Table(part.source, dataclasses.replace(part.grid, caption=caption))
 
 
 def _margin(text: str | None, words: Kind, picture: Kind) -> Iterator[Piece]:

@@ -5,7 +5,7 @@ There are no links, and any other tag is text. So what looks like markup on a pa
 
 import re
 
-from markdown_it import MarkdownIt
+from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
@@ -26,11 +26,17 @@ _MATHS = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# What stands between two currency signs, as in `$5 a day (in US$)` and `5$/kg, 6$/l`, and has none of LaTeX's signs.
+_BETWEEN_PRICES = re.compile(r"(?![^\\^_=]*+[\\^_=])(?:[)/,;].|.*?[^\W\d_]{2}\s[\w(]|[0-9].*[-–/]$)", re.DOTALL)
+_MORE_THAN = re.compile(r">[ ]?[-=$€£¥]?[ ]?[0-9]")
+_SIGNED_NUMBER = re.compile(r"[-+] [0-9][0-9.,\s]*+[-%$€£¥]?\s*+")
+_BEFORE_A_PRINTED_STAR = re.compile(r"[A-Za-z0-9%)\]]")
+_LONGEST_EMPHASIS = {"*": 3, "_": 1}
 
 
 def _maths(state: StateInline, silent: bool) -> bool:
     found = state.src[state.pos] == "$" and _MATHS.match(state.src, state.pos, state.posMax)
-    if not found:
+    if not found or _BETWEEN_PRICES.match(found["inline"] or ""):
         return False
     if not silent:
         token = state.push("maths", "math", 0)
@@ -55,6 +61,30 @@ def _display_maths(state: StateBlock, first: int, last: int, silent: bool) -> bo
     return True
 
 
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark would take the signs out of `10*20*30`, `138****1234` and `__init__`."""
+    start, known = state.pos, len(state.delimiters)
+    if not rules_inline.emphasis.tokenize(state, silent):
+        return False
+    is_printed = state.pos - start > _LONGEST_EMPHASIS[state.src[start]]
+    for delimiter in state.delimiters[known:]:
+        delimiter.close &= not is_printed
+        delimiter.open &= not (is_printed or _BEFORE_A_PRINTED_STAR.match(state.src[start - 1 : start]))
+    return True
+
+
+def _quotation(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    """`> 50 kg` is a comparison."""
+    start = state.bMarks[first] + state.tShift[first]
+    return not _MORE_THAN.match(state.src, start) and rules_block.blockquote(state, first, last, silent)
+
+
+def _list(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    """A block that is only `- 12.5 %` or `- 3 -` is a number."""
+    is_a_number = first == 0 and _SIGNED_NUMBER.fullmatch(state.src)
+    return not is_a_number and rules_block.list_block(state, first, last, silent)
+
+
 def _tag(state: StateInline, silent: bool) -> bool:
     found = state.src[state.pos] == "<" and cells.TAG.match(state.src, state.pos, state.posMax)
     if not found:
@@ -70,6 +100,9 @@ def _contents(state: StateCore) -> None:
     for token in state.tokens:
         if token.type == "fence" and not code.is_language(token.info.strip()):
             token.info, token.content = "", f"{token.info}\n{token.content}"
+        elif token.type == "list_item_open" and token.info:
+            # A browser would count for itself, and show the printed 1, 3, 7 as 1, 2, 3.
+            token.attrSet("value", token.info)
         elif token.type == "inline":
             token.children = []
             for part in _SLICE.findall(token.content):
@@ -79,8 +112,11 @@ def _contents(state: StateCore) -> None:
 def parser() -> MarkdownIt:
     """Besides CommonMark's tokens it gives `maths` (`markup` is its dollars) and `tag` (`markup` is "/" to close)."""
     markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False, "maxNesting": 20})
-    markdown.enable("strikethrough").disable(["link", "autolink", "reference", "code"])
+    markdown.enable("strikethrough").disable(["link", "autolink", "reference", "code", "lheading"])
     markdown.core.ruler.at("inline", _contents)
+    markdown.block.ruler.at("blockquote", _quotation, {"alt": ["paragraph", "blockquote", "list"]})
+    markdown.block.ruler.at("list", _list, {"alt": ["paragraph", "blockquote"]})
+    markdown.inline.ruler.at("emphasis", _emphasis)
     markdown.inline.ruler.before("escape", "maths", _maths)
     markdown.inline.ruler.before("escape", "tag", _tag)
     markdown.block.ruler.before("fence", "display_maths", _display_maths, {"alt": ["paragraph"]})

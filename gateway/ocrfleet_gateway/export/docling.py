@@ -1,5 +1,6 @@
 """A `DoclingDocument`, which LangChain's and LlamaIndex's Docling readers and Docling's own chunkers take."""
 
+import mimetypes
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
@@ -105,6 +106,7 @@ class _Builder:
     def _picture(self, piece: Piece, description: str) -> list[doc.DocItem]:
         """Generated text goes in a picture's `meta`, which names the model that made it."""
         reader = self._readers[piece.page]
+        description = " ".join(filter(None, [description, *(cells.text_of(grid.caption) for grid in piece.grids)]))
         title = notes.data(piece.kind, doubted=bool(piece.doubts))
         items: list[doc.DocItem] = []
         grids: list[tables.Grid | None] = [*piece.grids]
@@ -126,7 +128,9 @@ class _Builder:
         box = self._place(piece.page, piece.box, 0, 0).bbox
         media_type = piece.picture[len("data:") : piece.picture.index(";")]
         size = doc.Size(width=box.width, height=box.height)
-        return doc.ImageRef.model_validate({"mimetype": media_type, "dpi": 72, "size": size, "uri": piece.picture})
+        image = {"mimetype": media_type, "dpi": 72, "size": size, "uri": piece.picture}
+        # Docling takes only the types that Python knows, and WebP is not among them before 3.13.
+        return doc.ImageRef.model_validate(image) if media_type in mimetypes.types_map.values() else None
 
     def _places(self, pieces: Sequence[Piece], length: int) -> list[doc.ProvenanceItem]:
         """Each piece has the share of the plain text that it has of the Markdown."""

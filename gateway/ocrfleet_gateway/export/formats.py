@@ -91,6 +91,7 @@ async def export(
 
     Given the source, `html` crops the pictures that the result lacks.
     """
+    await asyncio.to_thread(_check_text, result)
     if format.needs_pictures and source and renderer:
         result = await pictures.filled_in(result, source, renderer)
     if format is not Format.PDF:
@@ -117,6 +118,20 @@ def markdown_pieces(pages: Iterable[Page]) -> Iterator[str]:
     for number, text in enumerate(filter(None, map(page_markdown, pages))):
         yield PAGE_SEPARATOR * bool(number) + text
     yield "\n"
+
+
+def _check_text(result: OcrResponse) -> None:
+    """JSON can spell half of a surrogate pair, which no file can hold."""
+    try:
+        result.model_dump_json(exclude={"pages"})
+        for page in result.pages:
+            page.model_dump_json()
+    except ValueError:
+        raise errors.InvalidRequestError(
+            "The result holds half of a character (a lone surrogate); cut text between whole characters.",
+            code="invalid_text",
+            param="result",
+        ) from None
 
 
 def _write(result: OcrResponse, kind: Format, out: BinaryIO, options: ExportOptions, name: str) -> None:

@@ -25,6 +25,7 @@ _BLOCK_TAGS = {
 }  # fmt: skip
 _CLASSES = {Kind.CAPTION: "caption", Kind.FOOTNOTE: "footnote", Kind.ASIDE: "aside"}
 _NUMBER = re.compile(r"[-−+(]?[$€£¥]? ?[0-9][0-9., ]*+ ?[%€]?\)?")
+_FOOTNOTE_STAR = re.compile(r"^\* ", re.MULTILINE)
 # The sanitiser takes time in the square of the depth of tags that are never closed.
 _DEEPEST = 8
 
@@ -34,6 +35,7 @@ _SANITISER = nh3.Cleaner(
         "*": {"class"},
         "img": {"src", "alt"},
         "ol": {"start"},
+        "li": {"value"},
         **{cell: {"colspan", "rowspan"} for cell in ("td", "th")},
         **dict.fromkeys(maths.TAGS, maths.ATTRIBUTES),
     },
@@ -59,10 +61,15 @@ def render_passage(passage: passages.Passage) -> str:
     if piece.generated:
         fragment = _figure(piece, passage.parts)
     else:
-        fragment = "".join(_RENDERER.render(part) if isinstance(part, str) else _table(part) for part in passage.parts)
+        fragment = "".join(_prose(part, piece) if isinstance(part, str) else _table(part) for part in passage.parts)
     if name := "margin" if piece.kind in labels.MARGINS else _CLASSES.get(piece.kind):
         fragment = f'<div class="{name}">{fragment}</div>'
     return _SANITISER.clean(fragment).strip()
+
+
+def _prose(markdown: str, piece: content.Piece) -> str:
+    # The star that opens a footnote is its mark, and no bullet.
+    return str(_RENDERER.render(_FOOTNOTE_STAR.sub(r"\\* ", markdown) if piece.kind is Kind.FOOTNOTE else markdown))
 
 
 def _figure(piece: content.Piece, parts: Sequence[str | tables.Grid]) -> str:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from ocrfleet_gateway import geometry, result
@@ -14,6 +15,9 @@ from ocrfleet_gateway.grounding.labels import Kind
 _TABLE_CAPTION = re.compile(r"[\W_]{0,6}Tab", re.IGNORECASE)
 # A table that was cut by a page break reaches into the last third of one page and the first third of the next.
 _EDGE = geometry.SCALE // 3
+# A date or a signature ends without punctuation too, but is shorter than this.
+_SHORTEST_PARAGRAPH = 40
+_ENDS_NO_SENTENCE = re.compile("[\u0e00-\u0eff]")  # Thai and Lao have no full stop.
 
 
 @dataclasses.dataclass(eq=False)
@@ -65,7 +69,7 @@ def of_document(pages: Sequence[result.Page]) -> Iterator[Passage | result.Page]
     previous: result.Page | None = None
     before: list[Piece] = []
     for page in pages:
-        pieces = content.of_page(page)
+        pieces = [part for piece in content.of_page(page) for part in content.at_headings(piece)]
         follows = previous and page.index == previous.index + 1 and "failed" not in (page.status, previous.status)
         last, first = _first_of_body(reversed(before)), _first_of_body(pieces)
         if follows and last and first:
@@ -112,12 +116,18 @@ def _may_continue(pieces: Sequence[Piece]) -> bool:
 def _goes_on(last: Piece, first: Piece) -> bool:
     """A model sees one page at a time, and in plain mode has no `+`, so it often cannot say that a block goes on."""
     if last.kind is first.kind is Kind.TEXT:
-        return (last.text[-1:].isalnum() or last.text.endswith((",", "-"))) and first.text[:1].islower()
+        stops_short = last.text[-1:].isalnum() or last.text.endswith((",", "-", "，", "、", "،"))
+        is_long = len(last.text) >= _SHORTEST_PARAGRAPH
+        return stops_short and (first.text[:1].islower() or (is_long and _is_caseless(first.text[:1])))
     if last.kind is first.kind is Kind.TABLE and last.grids and first.grids:
         at_edges = not (last.box and first.box) or (last.box.y2 > geometry.SCALE - _EDGE and first.box.y1 < _EDGE)
         above, below = last.grids[0], first.grids[0]
         return at_edges and (not below.header_rows or table_writer.repeated_rows(above, below) > 0)
     return False
+
+
+def _is_caseless(letter: str) -> bool:
+    return bool(letter) and unicodedata.category(letter) == "Lo" and not _ENDS_NO_SENTENCE.match(letter)
 
 
 def _figure_of(caption: Passage, before: Passage | None, after: Passage | None) -> Passage | None:

@@ -14,8 +14,13 @@ from ocrfleet_gateway.grounding.labels import Kind
 
 INDEX = "index.csv"
 _COLUMNS = ("file", "kind", "pages", "boxes", "header_rows", "caption", "estimated", "doubted", "notes")
-_OPENS_A_FORMULA = re.compile(r"\s*+[=+\-@＝＋－＠]")
-_HARMLESS = re.compile(r"[-+]?[$€£¥]? ?[0-9.,][0-9., ]*+(?:[eE][-+]?[0-9]++)? ?[%€]?|[-+]")
+_OPENS_A_FORMULA = re.compile(r"[\s\0-\x1f]*+[=+\-@＝＋－＠]")
+_SPACES = " \u00a0\u2009\u202f"  # French numbers are grouped with any of these.
+_HARMLESS = re.compile(
+    rf"[-+]?[$€£¥]?[{_SPACES}]?[0-9.,][0-9.,{_SPACES}]*+(?:[eE][-+]?[0-9]++)?[{_SPACES}]?[%€$£¥]?|[-+]"
+)
+# In much of Europe a spreadsheet parts cells at semicolons, and so also misses the quotes around a cell of two lines.
+_FORMULA_INSIDE = re.compile(r"""(?<=[;\n])(?=["\s\0]{0,20}+(?:=|[-+@][^;\n]{0,200}?(?:\||\w\()))""")
 _LONGEST_NOTE = 1000
 
 
@@ -37,6 +42,7 @@ def write(response: result.OcrResponse, out: BinaryIO, *, options: formats.Expor
 
 def as_text(cell: str) -> str:
     """Puts an apostrophe before what a spreadsheet would run as a formula. A signed number stays a number."""
+    cell = _FORMULA_INSIDE.sub("'", cell)
     return f"'{cell}" if _OPENS_A_FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
 
 

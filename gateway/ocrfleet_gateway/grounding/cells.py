@@ -13,7 +13,9 @@ _INLINE_TAGS = "b|strong|i|em|u|s|del|ins|mark|small|sub|sup|code|span|a|font"
 TAG = re.compile(rf"<(/?)({TABLE_TAGS}|{_BREAKING_TAGS}|{_INLINE_TAGS}){_ATTRIBUTES}>", re.IGNORECASE)
 _TAG_OR_LOOKALIKE = re.compile(rf"{TAG.pattern}|<(?=[A-Za-z/!?])", re.IGNORECASE)
 _BREAKS = frozenset([*_BREAKING_TAGS.split("|"), "tr", "caption"])
-_SCRIPT = re.compile(r"<(su[bp])>([^<>]*+)</\1>", re.IGNORECASE)
+_SCRIPT = re.compile(rf"<(su[bp]){_ATTRIBUTES}>((?:[^<>]|<(?!/?su[bp])[^<>]*+>)*+)</\1>", re.IGNORECASE)
+_NUMBER_AS_MATHS = re.compile(r"\$([-+−]?[0-9][0-9.,]*+(?:\\?%)?)\$")
+_ORDINAL_ENDINGS = frozenset(["st", "nd", "rd", "th", "er", "re", "ère", "e", "ème"])
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _HAS_MARKUP = re.compile(r"[<&\\\n\t]|  ")
 _SCRIPTABLE = "0123456789+-−=()"
@@ -33,9 +35,13 @@ class Cell(NamedTuple):
 
 def text_of(markup: str) -> str:
     """What a person reads in a cell. A line break in it is a newline."""
+    if markup.startswith("$") and (number := _NUMBER_AS_MATHS.fullmatch(markup)):
+        markup = number[1]
     if not _HAS_MARKUP.search(markup):
         return markup
     text = TAG.sub(lambda tag: spacing(tag[2].lower()), _SCRIPT.sub(_script, " ".join(markup.split())))
+    if "$" not in text.replace("\\$", ""):
+        text = text.replace("\\%", "%")
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).replace("\\$", "$")
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
@@ -50,7 +56,7 @@ def script(text: str, position: str) -> str:
     sign, characters = _SCRIPTS[position]
     if not text.strip(_SCRIPTABLE) or not any(map(str.isalnum, text)):
         return text.translate(characters)
-    if text in ("st", "nd", "rd", "th", "er", "e"):
+    if text in _ORDINAL_ENDINGS:
         return text
     return f"{sign}{text}" if len(text) == 1 else f"{sign}({text})"
 
@@ -61,4 +67,4 @@ def spacing(tag: str) -> str:
 
 
 def _script(match: re.Match[str]) -> str:
-    return script(match[2], match[1].lower())
+    return script(TAG.sub("", match[2]), match[1].lower())

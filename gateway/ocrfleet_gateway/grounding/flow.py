@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar
 
-from ocrfleet_gateway.grounding import labels, plain, tables
+from ocrfleet_gateway.grounding import code, labels, plain, tables
 from ocrfleet_gateway.grounding.labels import Kind
 
 # What can stand between the foot of one column and the top of the next.
@@ -13,6 +13,8 @@ _PROSE = frozenset({Kind.TEXT, Kind.LIST, Kind.REFERENCES})
 # Thai, Lao, Myanmar, Khmer, Chinese and Japanese put no space between words.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]")
 _OPENS_A_BLOCK = re.compile(r"#{1,6} |\$\$|```|~~~|<table|\|", re.IGNORECASE)
+_FENCED_TABLE = re.compile(r"```(?:html)?\n\s*+<table", re.IGNORECASE)
+_BARE_ROWS = re.compile(r"<(?:tr|thead|tbody)[\s>]", re.IGNORECASE)
 
 
 class Block(Protocol):
@@ -29,6 +31,10 @@ AnyBlock = TypeVar("AnyBlock", bound=Block)
 
 def parts(kind: Kind, text: str) -> list[str | tables.Table]:
     """A block's prose and tables. Whatever its label, a block may hold a table, unless it is code or a formula."""
+    if kind in (Kind.TABLE, Kind.CHART):
+        text = code.unfence(text)[1] if _FENCED_TABLE.match(text) else text
+        # The rest of a table that began in another column may not open it again.
+        text = f"<table>{text}" if _BARE_ROWS.match(text) else text
     return [text] if kind in (Kind.CODE, Kind.FORMULA) else tables.split(text)
 
 
@@ -68,10 +74,16 @@ def glue(before: str, after: str, kind: Kind) -> str:
     """What goes between a text and its continuation. A hyphen stays: only a dictionary could tell if it should."""
     if not before or not after:
         return ""
-    if kind in (Kind.CODE, Kind.FORMULA) or (kind is not Kind.TEXT and plain.LIST_ITEM.match(after)):
+    if kind in (Kind.CODE, Kind.FORMULA) or (plain.LIST_ITEM.match(after) and _expects_an_item(before, kind)):
         return "\n"
     if _OPENS_A_BLOCK.match(after) or before.endswith(("$$", "```", "~~~", "</table>", "|")):
         return "\n\n"
     if before[-1] in "-‐\u00ad" and before[-2:-1].isalnum():
         return ""
     return "" if UNSPACED.match(before[-1]) and UNSPACED.match(after) else " "
+
+
+def _expects_an_item(before: str, kind: Kind) -> bool:
+    """In the middle of a sentence, `- ` is a dash and `12. ` is its end."""
+    in_a_list = any(plain.LIST_ITEM.match(line.lstrip()) for line in before.split("\n"))
+    return kind is not Kind.TEXT or in_a_list or before.endswith((":", "：", "."))

@@ -94,8 +94,13 @@ def _code(texts: Sequence[str]) -> str:
 
 
 def _formula(text: str) -> str:
-    if _DOLLAR.search(text):
-        return _closed(f"{text}\n$$" if text.startswith("$$") and len(_DOLLAR.findall(text)) == 2 else text)
+    if text.startswith(("```\n", "```latex\n", "```tex\n", "```math\n")):
+        text = code.unfence(text)[1]
+    if dollars := len(_DOLLAR.findall(text)):
+        # Half a pair would turn the text up to the next formula into maths.
+        if dollars == 2 and "$$" in text:
+            text = f"{text}\n$$" if text.startswith("$$") else f"$$\n{text}"
+        return _closed(text)
     for opening, closing in (("\\[", "\\]"), ("\\(", "\\)")):
         if text.startswith(opening) and text.endswith(closing) and text.count(closing) == 1:
             text = text[2:-2].strip()

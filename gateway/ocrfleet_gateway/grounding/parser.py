@@ -57,7 +57,7 @@ class _Text:
             before = _BEFORE_CODE.match(self.text)
             return self.between(before.end() if before else 0, len(self.text.rstrip()))
         text = self.stripped()
-        deletions = repairs.deletions(text.text)
+        deletions = repairs.of_formula(text.text) if kind is labels.Kind.FORMULA else repairs.deletions(text.text)
         return text.without(deletions).stripped() if deletions else text
 
 

@@ -25,6 +25,8 @@ _PROSE = re.compile(r"(?<!\S)[^\W\d_]{3,}[\s,.]+[^\W\d_]{2,}(?!\S)")
 _NOT_MATHS = re.compile(r"[^\W\d_]{3}|\w\s++\w|[-–+=/(,:]$|^[0-9].*[A-Z]$")
 _RELATION = re.compile(r"[\w)]\s*[=<>]\s*[-\w(]")
 _CELL_EDGE = re.compile(r"</?t[dhr]\b|<br|\s\|\s")
+# A formula is known to be maths, so dollars around the whole of it, or all but its number, are its delimiters.
+_WHOLE_FORMULA = re.compile(r"((?:\\\$){1,2}+)[^$]+?(\1)\s*+(?:\([\w.]{1,8}\))?")
 
 # With words on both sides of it, the tag was printed: papers about language models quote it.
 _THINKING_TAG = re.compile(r"^(?:</?think>[ \t]*+)++|</?think>(?=[ \t\r]*+(?:</think>)?$)", re.MULTILINE)
@@ -36,6 +38,11 @@ def deletions(text: str) -> list[Span]:
         return []
     masked = code.mask(text)
     return sorted(_escaped_delimiters(masked) + [tag.span() for tag in _THINKING_TAG.finditer(masked)])
+
+
+def of_formula(text: str) -> list[Span]:
+    whole = _WHOLE_FORMULA.fullmatch(text)
+    return [(at, at + 1) for group in (1, 2) for at in range(*whole.span(group), 2)] if whole else deletions(text)
 
 
 def _escaped_delimiters(text: str) -> list[Span]:

@@ -40,7 +40,7 @@ def html_row(row: Sequence[cells.Cell]) -> str:
 def to_markdown(grid: tables.Grid) -> str:
     """A pipe table. It has no spans, so a spanning cell is repeated, and stacked headers share one row."""
     table = "\n".join([markdown_header(grid), *map(markdown_row, grid.rows[grid.header_rows :])])
-    return f"{cells.text_of(grid.caption)}\n\n{table}" if grid.caption else table
+    return f"{_markdown_cell(cells.text_of(grid.caption))}\n\n{table}" if grid.caption else table
 
 
 def markdown_header(grid: tables.Grid) -> str:

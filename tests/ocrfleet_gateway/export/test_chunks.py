@@ -56,6 +56,37 @@ def test_a_paragraph_is_joined_past_a_page_that_is_all_figure_and_so_is_a_footno
     ]
 
 
+@pytest.mark.parametrize(
+    ("before", "glue", "after"),
+    [
+        ("港口的年度报告" * 7, "", "已经完成。"),
+        ("تقرير الميناء " * 4 + "في", " ", "السنة."),
+        ("港口的年度报告" * 7 + "。", "\n\n", "新的段落。"),
+        ("二〇二四年五月", "\n\n", "新的段落。"),
+    ],
+)
+def test_an_unmarked_paragraph_is_joined_in_a_script_without_capitals(before, glue, after):
+    assert texts(marked(f"text: {before}"), marked(f"text: {after}")) == [before + glue + after]
+
+
+def test_a_heading_that_shares_its_block_with_other_text_still_sets_the_path():
+    text = marked("title: # Book\n## A\n\nFirst.", "text: End.\n\n## B\n\nSecond.", "text: # of vans: 5")
+    assert [(chunk["headings"], chunk["text"]) for chunk in chunks(document(text))] == [
+        (["Book", "A"], "# Book\n\n## A\n\nFirst.\n\nEnd."),
+        (["Book", "B"], "## B\n\nSecond.\n\n# of vans: 5"),
+    ]
+
+
+@pytest.mark.parametrize("layout", [{}, {"include_blocks": False, "table_format": "markdown"}])
+def test_every_part_of_a_chart_says_that_it_is_generated(layout):
+    data = html_table(*["12"] * 40, header=["Parcels sent by rail (thousands)", "Parcels sent by barge (thousands)"])
+    chart = marked("chart: " + data.replace("<table>", "<table><caption>Sales</caption>"))
+    found = chunks(document(chart, **layout), 200)
+    assert all(chunk["generated"] and len(chunk["text"]) <= 200 for chunk in found)
+    assert found[0]["text"].startswith("*Chart, described by the model:* Sales")
+    assert sum(chunk["text"].count("| 1 | 2 |") for chunk in found if "estimates" in chunk["text"]) == 40
+
+
 def test_nothing_is_joined_over_a_page_that_failed_or_was_not_read():
     response = document(marked("text: Before the"), None, marked("text+: after."))
     assert [(chunk["text"], chunk["failed"]) for chunk in chunks(response)] == [
@@ -127,13 +158,16 @@ def bodies(draw):
     for _ in range(draw(st.integers(1, 3))):
         blocks = ["header: Running head"]
         kinds = ["text", "text", "title", "section", "list", "code", "formula", "table", "chart", "image", "caption"]
-        for kind in draw(st.lists(st.sampled_from([*kinds, "footnote", "new_kind"]), min_size=1, max_size=6)):
+        drawn = draw(st.lists(st.sampled_from([*kinds, "footnote", "new_kind"]), min_size=1, max_size=6))
+        # A paragraph that ran on past a footnote would come before it, which has its own test.
+        finished = ("text", "new_kind") if "footnote" in drawn else ("text",)
+        for kind in drawn:
             own = list(itertools.islice(words, 2 * draw(st.integers(1, 50))))
             if kind in ("table", "chart"):
                 text = html_table(*zip(own[::2], own[1::2], strict=True), header=["Left", "Right"])
             else:
                 text = draw(st.sampled_from([" ", ". ", "\n", "\n\n"])).join(own)
-            blocks.append(f"{kind}{'+' * (kind == previous and draw(st.booleans()))}: {text}{'.' * (kind == 'text')}")
+            blocks.append(f"{kind}{'+' * (kind == previous and draw(st.booleans()))}: {text}{'.' * (kind in finished)}")
             body, previous = body + own, kind
         pages.append(marked(*blocks, "page_number: 7"))
     return pages, body

@@ -68,6 +68,21 @@ def test_a_forged_result_is_exported_in_proportion_to_its_size(kind):
     assert len(exported(response, kind)) < 3 * len(response.model_dump_json())
 
 
+@pytest.mark.parametrize("kind", [*WITHOUT_SOURCE, "pdf"])
+def test_a_result_with_half_a_character_is_refused(kind):
+    response = document(REPORT)
+    response.pages[0].blocks[3].content = json.loads('"cut \\ud83d"')
+    with pytest.raises(errors.InvalidRequestError, match="half of a character"):
+        exported(response, kind)
+
+
+@pytest.mark.parametrize("kind", WITHOUT_SOURCE)
+def test_a_picture_that_was_replaced_by_a_webp_stops_no_export(kind):
+    response = document(REPORT)
+    response.pages[0].images[0].image_base64 = "data:image/webp;base64,AAAA"
+    assert "4.2" in readable(response, kind)
+
+
 def test_a_markdown_file_leaves_out_blank_pages_and_the_margins_that_were_extracted():
     response = document(
         marked("header: Top", "text: One"), "", marked("text: Two", "footer: Foot"), extract_header=True
@@ -115,6 +130,12 @@ class TestTables:
         assert files["001-table-page-1.csv"] == [[f"'{each}" for each in formulas] + plain]
         assert "'=Table()" in files["index.csv"][1]
 
+    def test_french_numbers_stay_numbers_and_no_formula_hides_behind_a_semicolon_or_a_line_break(self):
+        plain = ["-1\u202f234,5", "-12,5\u00a0%", "-3 $", "a; b", "1;-2"]
+        text = marked("table: " + html_table([*plain, "a;=1+1", "a<br>@SUM(A1)", "\0=1", "a<br>- b (c)"]))
+        (row,) = csv_files(exported(document(text), "tables"))["001-table-page-1.csv"]
+        assert row == [*plain, "a;'=1+1", "a\n'@SUM(A1)", "'\0=1", "a\n- b (c)"]
+
 
 class TestDocling:
     @pytest.fixture
@@ -138,6 +159,11 @@ class TestDocling:
         assert chart.meta.tabular_chart.chart_data.grid[1][1].text == "4.2"
         assert chart.caption_text(loaded) == "Figure 1: Parcels by month"
         assert van.meta.description.text == "A van at a loading dock"
+
+    def test_a_caption_inside_a_charts_data_describes_the_chart(self):
+        chart = marked("chart: " + SMALL_TABLE.replace("<table>", "<table><caption>Sales</caption>"))
+        (picture,) = doc.DoclingDocument.model_validate_json(exported(document(chart), "docling")).pictures
+        assert picture.meta.description.text == "Sales"
 
     def test_a_joined_paragraph_has_a_place_on_each_page(self, loaded):
         paragraph = loaded.texts[-1]

@@ -48,6 +48,14 @@ def tree(fragment):
         ("section: **Costs**", "<h2><strong>Costs</strong></h2>"),
         ("text: $5 or $6, \\$7", "<p>$5 or $6, $7</p>"),
         ("text: List<String> and 10<sup>3</sup>", "<p>List&lt;String&gt; and 10<sup>3</sup></p>"),
+        (
+            "text: *n*th, ***a** b*, 是**重点**内",
+            "<p><em>n</em>th, <em><strong>a</strong> b</em>, 是<strong>重点</strong>内</p>",
+        ),
+        ("text: > Said", "<blockquote>\n<p>Said</p>\n</blockquote>"),
+        ("list: 1. a\n7. b", '<ol>\n<li value="1">a</li>\n<li value="7">b</li>\n</ol>'),
+        ("list: - 1\n- 2", "<ul>\n<li>1</li>\n<li>2</li>\n</ul>"),
+        ("footnote: * Provisional", '<div class="footnote"><p>* Provisional</p>\n</div>'),
         ("text: [1](see also)", "<p>[1](see also)</p>"),
         ("text: ```x = 1\ny\n```", "<pre><code>x = 1\ny\n</code></pre>"),
         ("code: a < b", "<pre><code>a &lt; b\n</code></pre>"),
@@ -72,6 +80,23 @@ def test_a_block_is_rendered(block, expected):
 )
 def test_maths_is_mathml(block):
     assert [fraction.text_content() for fraction in tree(rendered(block)).xpath("//math//mfrac")] == ["xy"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "10*20*30 cm", "(a+b)*c*(d)", "138****1234 or 139****5678", "12%*, 13%*, 14%", "__init__", "> 50 kg", ">= 5",
+        "- 12,5 %", "- 3 -", "Total\n-", "Cost ($) and price ($)", "$5 a day (in US$)", "5$/kg, 6$/l", "5$, 6$ ou 7$",
+    ],
+)  # fmt: skip
+def test_printed_signs_are_not_taken_for_markup(text):
+    assert tree(rendered(f"text: {text}")).text_content() == text
+    assert exported(document(marked(f"text: {text}")), "text").decode() == f"{text}\n\f"
+
+
+@pytest.mark.parametrize("latex", ["x", "a + b", "f(x, y)", "2x", "-", "]0, 1[", "ab = cd", r"\sin x", "p < 0.05"])
+def test_short_maths_is_not_taken_for_prices(latex):
+    assert len(tree(rendered(f"text: $5 buys ${latex}$ at $6")).xpath("//math")) == 1
 
 
 def test_a_paragraph_longer_than_any_page_is_whole():

@@ -194,12 +194,33 @@ def invisible_text_in_a_form(canvas):
     canvas.doForm("layer")
 
 
-@pytest.mark.parametrize("draw", [invisible_text_over_the_scan, painted_text_under_the_scan, invisible_text_in_a_form])
+def invisible_text_with_a_real_number_for_its_mode(canvas):
+    picture(canvas)
+    canvas.addLiteral("3.0 Tr")
+    canvas.drawString(72, 700, "Tbe wr0ng w0rds")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        invisible_text_over_the_scan,
+        painted_text_under_the_scan,
+        invisible_text_in_a_form,
+        invisible_text_with_a_real_number_for_its_mode,
+    ],
+)
 async def test_a_bad_old_layer_is_replaced_on_the_pages_that_were_read(searchable, draw):
     original = documents.drawn_pdf(draw, draw if draw is not invisible_text_in_a_form else lambda c: c.doForm("layer"))
     pdf = await searchable(original, READING)
     assert texts(pdf) == [TEXT, texts(original)[1]]
     assert np.array_equal(drawn(pdf), drawn(original))
+
+
+async def test_a_page_that_was_read_only_in_part_keeps_its_old_layer(renderer, tmp_path):
+    (path := tmp_path / "scan.pdf").write_bytes(documents.scanned_pdf(SCAN, dpi=100, hidden_text=TEXT))
+    response = document(f"![text](100,80,900,180) {' '.join(TEXT.split()[:10])}")
+    response.pages[0].status = "failed"
+    assert texts(await export(response, "pdf", source=Source(path), renderer=renderer)) == [TEXT]
 
 
 async def test_a_stamp_on_a_scan_stays_in_its_place_and_is_found_once(searchable):

@@ -35,6 +35,14 @@ def test_a_block_has_its_label_mistrals_type_and_its_box_in_both_units():
         (["text: One", "footnote: Note", "footer: Foot", "text+: two."], "One two.\n\nNote\n\nFoot"),
         (["text: One", "section: Next", "text+: two."], "One\n\n## Next\n\ntwo."),
         (["header: Top", "text+: from the last page."], "Top\n\nfrom the last page."),
+        (["text: We need:", "list+: - one\n- two"], "We need:\n- one\n- two"),
+        (["text: - one\n- two", "text+: - three"], "- one\n- two\n- three"),
+        (["text: on page", "text+: 12. Then"], "on page 12. Then"),
+        (["formula: $$a +", "formula+: b$$"], "$$a +\n$$\n\n$$\nb$$"),
+        (
+            ["table: <table><tr><td>1</td></tr>", "table+: <tr><td>2</td></tr></table>"],
+            "<table>\n<tr><td>1</td></tr>\n<tr><td>2</td></tr>\n</table>",
+        ),
         (["title: # A long", "title+: # title"], "# A long title"),
     ],
 )
@@ -66,6 +74,8 @@ def test_a_table_is_joined_to_its_continuation_if_their_columns_agree():
         ("formula: E = mc^2", "$$\nE = mc^2\n$$"),
         (r"formula: \[ x \]", "$$\nx\n$$"),
         ("formula: $$x$$ (1)", "$$x$$ (1)"),
+        ("formula: ```latex\nx^2\n```", "$$\nx^2\n$$"),
+        (f"table: ```html\n{SMALL_TABLE}\n```", SMALL_TABLE),
         ("table: no table at all", "no table at all"),
         ("table: <table><tr><td>cut", "<table>\n<tr><td>cut</td></tr>\n</table>"),
         ("table: <table>\n\n    <tr><td>$a<b$</td></tr></table>", "<table>\n    <tr><td>$a&lt;b$</td></tr></table>"),

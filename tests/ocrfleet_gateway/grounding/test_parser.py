@@ -138,6 +138,12 @@ def test_maths_is_repaired_between_prices_and_not_in_a_code_block():
     assert read(rf"![code]{BOX} echo \$x^2\$") == [("code", r"echo \$x^2\$")]
 
 
+@pytest.mark.parametrize("formula", ["$$ a + b $$", "$$\nnet profit = sales - cost\n$$ (1)", "$ab cd$"])
+def test_dollars_around_a_formula_are_always_its_delimiters(formula):
+    assert read(f"![formula]{BOX} " + formula.replace("$", "\\$")) == [("formula", formula)]
+    assert read(rf"![formula]{BOX} \$5 \times 2 = \$10") == [("formula", r"\$5 \times 2 = \$10")]
+
+
 @pytest.mark.parametrize("mode", Mode)
 def test_text_without_markers_is_split_into_its_kinds(mode):
     blocks = [

@@ -34,6 +34,17 @@ def test_a_cell_is_the_text_that_a_person_reads(markup, text):
     assert tables.read_table(html_table([markup, "next"])).rows == [[text, "next"]]
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("10<sup><b>3</b></sup>", "10³"), ('10<sup class="a">3</sup>', "10³"), ("2<sup>ème</sup>", "2ème"),
+        ("$-12.5$", "-12.5"), (r"$12\%$", "12%"), (r"12\%", "12%"), (r"$x\%$", r"$x\%$"),
+    ],
+)  # fmt: skip
+def test_a_number_in_a_cell_keeps_its_value(markup, text):
+    assert tables.read_table(f"<table><tr><td>{markup}</td></tr></table>").rows == [[text]]
+
+
 def test_end_tags_may_be_left_out_and_tags_may_be_capitals():
     grid = tables.read_table("<TABLE border=1><TR><TD></TD><TH>b<TR><TH>c<TD>d</TABLE>")
     assert (grid.rows, grid.header_rows, grid.broken) == ([["", "b"], ["c", "d"]], 1, False)

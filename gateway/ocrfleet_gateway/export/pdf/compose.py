@@ -100,7 +100,7 @@ def _add_note(text: str, document: pikepdf.Pdf, page: pikepdf.Page) -> None:
         Subtype=Name.Text,
         Name=Name.Note,
         T="ocrfleet",
-        Contents=f"{text} Its text cannot be searched.",
+        Contents=f"{text} A search may miss its text.",
         Rect=[box.llx, box.ury - _NOTE_POINTS, box.llx + _NOTE_POINTS, box.ury],
         C=[1, 0.3, 0.3],
         F=_NO_ZOOM_NO_ROTATE,

@@ -1,5 +1,6 @@
 """Takes an old OCR layer out of a page, and nothing that is seen."""
 
+import decimal
 from collections.abc import Iterator
 
 import pikepdf
@@ -88,8 +89,8 @@ def _follow_mode(modes: list[int], operator: str, operands: list[object]) -> Non
         modes.append(modes[-1])
     elif operator == "Q" and len(modes) > 1:
         modes.pop()
-    elif operator == "Tr" and operands and isinstance(operands[0], int):
-        modes[-1] = operands[0]
+    elif operator == "Tr" and operands and isinstance(operands[0], int | decimal.Decimal):
+        modes[-1] = int(operands[0])
 
 
 def _side_effects(show: _Instruction) -> Iterator[ContentStreamInstruction]:

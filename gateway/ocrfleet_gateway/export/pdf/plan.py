@@ -78,7 +78,7 @@ def make(source: Source, limits: Limits, index: int, reading: result.Page | None
         if prints:
             found = survey.survey(page)
             if isinstance(page, pdf.Page):
-                plan.removal, prints = _against_old_text(page, found, prints)
+                plan.removal, prints = _against_old_text(page, found, prints, is_whole=not plan.note)
             plan.lines = list(_lines(prints, found))
     return plan
 
@@ -112,7 +112,9 @@ def _printed(body: str | tables.Grid) -> str:
     return f"{prose.printed_cell(body.caption)} {_Print(WHOLE, body).text}"
 
 
-def _against_old_text(page: pdf.Page, found: survey.Survey, prints: list[_Print]) -> tuple[Removal, list[_Print]]:
+def _against_old_text(
+    page: pdf.Page, found: survey.Survey, prints: list[_Print], *, is_whole: bool
+) -> tuple[Removal, list[_Print]]:
     stored = pdf_text.words(page.handle)
     if not len(stored):
         return "nothing", prints
@@ -120,6 +122,9 @@ def _against_old_text(page: pdf.Page, found: survey.Survey, prints: list[_Print]
         # Its text is good, but a scan pasted into the page has none.
         pictures = [picture.region.box() for picture in page.contents.pictures]
         return "nothing", [each for each in prints if _is_in(each.region, pictures) and not _words_in(each, stored)]
+    if not is_whole:
+        # Part of a reading cannot stand in for a layer that covers the whole page.
+        return "nothing", [each for each in prints if not _has_words_of(each, stored)]
 
     read, old = _bag(" ".join(each.text for each in prints)), _bag(stored.text)
     if (read & old).total() >= GOOD_LAYER * max(read.total(), old.total()):
