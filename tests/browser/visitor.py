@@ -25,6 +25,8 @@ class Visitor:
         tab.on("request", lambda request: self.requests.append((request.method, request.url)))
         tab.on("pageerror", lambda error: self.faults.append(error.message))
         tab.on("console", self._note)
+        # Playwright intercepts the chooser only some time after its first listener, which a key press can outrun.
+        tab.on("filechooser", lambda _: None)
         self.status, self.problem = tab.locator("#status"), tab.locator("#problem [role=alert]")
         self.text, self.route, self.image = tab.locator("#text"), tab.locator("#route"), tab.locator("#sheet img")
         self.pages = tab.locator("#pages button:visible")
