@@ -10,6 +10,7 @@ import functools
 import logging
 import math
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -30,6 +31,8 @@ T = TypeVar("T")
 _CONNECTIONS = 4
 _RETRY_SECONDS = 5
 _SQLITE_BUSY_SECONDS = 30
+# Writers wait while a checkpoint does, and a backup may read for minutes.
+_CHECKPOINT_BUSY_SECONDS, _CHECKPOINT_PAUSE_SECONDS, _CHECKPOINT_TRIES = 0.5, 0.1, 4
 # Every transaction is small. This is for a server that keeps its connections open and does nothing.
 _FROZEN_SECONDS = 60
 _ABANDONED_SECONDS = 20
@@ -51,9 +54,12 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.reachable = False
         """Whether the last transaction got through."""
+        self.scrub_due = self.is_sqlite
+        """Deleted content may be in SQLite's log: `scrub` was kept out, or an earlier process never got to it."""
         self._engine = _engine(self.url)
         # Threads of its own, so that a database that hangs holds up nothing else.
         self._threads = concurrent.futures.ThreadPoolExecutor(_CONNECTIONS, "database")
+        self._scrubbing = threading.Lock()
         self._prepared = False
         self._last_refused_at = -math.inf
         self._complaint = ""
@@ -79,15 +85,26 @@ class Database:
             with self._begin(writing) as connection:
                 yield connection
 
-    async def scrub(self) -> None:
-        """Call it after deleting content: SQLite keeps earlier versions of its pages in the write-ahead log."""
+    async def scrub(self, tries: int = _CHECKPOINT_TRIES) -> None:
+        """Call it after deleting content: SQLite keeps earlier versions of its pages in the write-ahead log.
+
+        A long reader or another checkpoint keeps it out, and it is then still due.
+        """
 
         def checkpoint() -> None:
-            with self._outages(), self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            with self._scrubbing, self._outages(), self._engine.connect() as connection:
+                self.scrub_due = True
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_CHECKPOINT_BUSY_SECONDS * 1000:.0f}")
+                try:
+                    self.scrub_due = bool(connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000}")
 
-        if self.is_sqlite:
+        for _ in range(tries if self.is_sqlite else 0):
             await asyncio.get_running_loop().run_in_executor(self._threads, checkpoint)
+            if not self.scrub_due:
+                return
+            await asyncio.sleep(_CHECKPOINT_PAUSE_SECONDS)
 
     async def _in_thread(self, work: Callable[[sql.Connection], T], *, writing: bool) -> T:
         asked_at = time.monotonic()

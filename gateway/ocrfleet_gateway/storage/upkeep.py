@@ -45,6 +45,8 @@ async def sweep(storage: Storage, cache: PageCache) -> None:
         if gone := await storage.database.read(_gone, origins[first : first + _ORIGINS_AT_ONCE]):
             cache.forget(*gone)
     await storage.files.purge()
+    if storage.database.scrub_due:
+        await storage.database.scrub(tries=1)
 
 
 async def _keep_sweeping(storage: Storage, cache: PageCache) -> None:

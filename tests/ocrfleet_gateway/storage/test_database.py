@@ -1,26 +1,43 @@
 import asyncio
+import contextlib
 import socket
+import sqlite3
 import stat
 
 import pytest
 
 from ocrfleet_gateway import errors
+from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.settings import StorageSettings
-from ocrfleet_gateway.storage import files, quota
+from ocrfleet_gateway.storage import files, quota, upkeep
 from ocrfleet_gateway.storage.database import Database
 
 
-async def test_no_byte_of_a_deleted_file_stays_in_the_data_folder(settings, tmp_path):
-    def on_disk():
-        return b"".join(path.read_bytes() for path in settings.data_folder.iterdir())
+def on_disk(settings):
+    return b"".join(path.read_bytes() for path in settings.data_folder.iterdir())
 
+
+async def test_no_byte_of_a_deleted_file_stays_in_the_data_folder(settings, tmp_path):
     (tmp_path / "file").write_bytes(b"quartzmarker " * 200_000)
     with Database(settings) as database:
         store = files.FileStore(database)
         file = await store.put("ours", tmp_path / "file", name="quartzmarker.pdf", seconds=60)
-        assert b"quartzmarker" in on_disk()
+        assert b"quartzmarker" in on_disk(settings)
         await store.delete("ours", file.id)
-        assert b"quartzmarker" not in on_disk()
+        assert b"quartzmarker" not in on_disk(settings)
+
+
+async def test_a_file_deleted_during_a_backup_leaves_the_disk_once_that_has_ended(settings, tmp_path):
+    (tmp_path / "file").write_bytes(b"quartzmarker " * 200_000)
+    with Database(settings) as database:
+        storage = upkeep.Storage(database, files.FileStore(database))
+        file = await storage.files.put("ours", tmp_path / "file", name="a.pdf", seconds=60)
+        with contextlib.closing(sqlite3.connect(database.url.database)) as backup:
+            backup.execute("BEGIN")
+            backup.execute("SELECT count(*) FROM files").fetchall()
+            await storage.files.delete("ours", file.id)
+        await upkeep.sweep(storage, PageCache(0))
+        assert b"quartzmarker" not in on_disk(settings)
 
 
 async def test_only_its_owner_can_read_the_database(settings):

@@ -233,7 +233,8 @@ async def test_every_replica_forgets_the_pages_of_files_and_jobs_that_are_gone(s
         await storage.database.write(quota.charge, "ours", job, 0)
     pages = cache.PageCache(2**20)
     for origin in (kept.id, deleted.id, expired.id, "running job", "deleted job"):
-        await pages.once(cache.Key("ours", origin.encode(), ()), reading, origin=origin, on_wait=lambda: None)
+        key = cache.Key("ours", origin.encode(), ())
+        await pages.once(key, reading, origin=origin, is_batch=False, on_wait=lambda: None)
     await storage.files.delete("ours", deleted.id)
     await storage.database.write(quota.refund, "deleted job")
     await upkeep.sweep(replica(), pages)
