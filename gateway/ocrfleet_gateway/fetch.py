@@ -23,6 +23,8 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
 _LONGEST_URL = 16_384
 _CONNECT_SECONDS = 10
+# Security policies, cookies and signed redirects pass aiohttp's own limit of 8 kB.
+_LONGEST_HEADER = 65_536
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Fetcher:
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             headers={"User-Agent": f"ocrfleet/{metadata.version('ocrfleet')}", "Accept-Encoding": "identity"},
             cookie_jar=aiohttp.DummyCookieJar(),
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
         )
         return self
 

@@ -115,3 +115,8 @@ async def test_a_host_that_stalls_is_given_up_on(get, site):
     code, message = await get(f"{site.url}/slow", fetch_timeout=0.1)
     given_up.set()
     assert (code, "took more than 0.1 s" in message) == ("fetch_unavailable", True)
+
+
+async def test_a_site_with_a_long_header_is_fetched_from(get, site):
+    site.pages["/a.pdf"] = lambda request: request.answer(200, b"the report", Content_Security_Policy="x" * 12_000)
+    assert await get(f"{site.url}/a.pdf") == ("a.pdf", b"the report")
