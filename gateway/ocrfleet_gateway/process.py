@@ -6,7 +6,7 @@ import dataclasses
 import signal
 from collections.abc import AsyncIterator, Iterator
 
-from ocrfleet_gateway import errors, runtime
+from ocrfleet_gateway import errors, runtime, scratch
 from ocrfleet_gateway.fetch import Fetcher
 from ocrfleet_gateway.pipeline import Pipeline
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServiceSettings
@@ -39,6 +39,7 @@ async def start(
             pipeline = await stack.enter_async_context(runtime.start(fleet, limits, "serve", cluster))
         storage = await stack.enter_async_context(upkeep.start(settings, pipeline.cache))
         stack.callback(asyncio.create_task(gauges.keep_current(pipeline.fleet, storage.database)).cancel)
+        stack.callback(asyncio.create_task(scratch.keep_clear()).cancel)
         if (port := settings.internal_port) is not None:
             await stack.enter_async_context(internal_port.serve(settings.host, port, telemetry, stopping))
         _stop_on_signals(stopping)

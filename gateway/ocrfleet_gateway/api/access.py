@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 from typing import Annotated
+from urllib import parse
 
 import fastapi
 from fastapi import security
@@ -47,7 +48,7 @@ class Access:
         if not self._behind_proxy:
             own_origin = f"http://{headers.get('host')}"
             # A foreign Host is a foreign site whose name has been pointed at this machine.
-            from_elsewhere |= headers.get("origin", own_origin) != own_origin or not _is_loopback(request.url.hostname)
+            from_elsewhere |= headers.get("origin", own_origin) != own_origin or not _is_loopback(_host_of(own_origin))
         if from_elsewhere:
             raise errors.ForbiddenError(
                 "Without keys the server answers only localhost and its own web page; start it with --api-keys.",
@@ -66,6 +67,13 @@ async def _tenant(
 
 
 Tenant = Annotated[str, fastapi.Depends(_tenant)]
+
+
+def _host_of(origin: str) -> str | None:
+    """Not `request.url`, which puts the server's own address in place of a Host that it finds odd."""
+    with contextlib.suppress(ValueError):
+        return parse.urlsplit(origin).hostname
+    return None
 
 
 def _is_loopback(host: str | None) -> bool:

@@ -130,7 +130,7 @@ async def describe_file(file_id: str, tenant: Tenant, services: Running) -> File
 
 @router.delete("/{file_id}")
 async def delete_file(file_id: str, tenant: Tenant, services: Running) -> Deleted:
-    """Erase the file and the pages cached from it. A running job that uses it keeps its bytes until the job ends."""
+    """Erase the file and the pages cached from it. A job that uses it keeps its bytes for as long as it needs them."""
     await services.storage.files.delete(tenant, file_id)
     services.pipeline.cache.forget(file_id)
     return Deleted(id=file_id)

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import json
-import tempfile
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ import pydantic
 from starlette import datastructures, formparsers
 
 from ocrfleet_crds import validation
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import errors, scratch
 from ocrfleet_gateway.api import inline
 from ocrfleet_gateway.api.access import Tenant
 from ocrfleet_gateway.api.services import Running
@@ -28,6 +27,8 @@ FIELDS_BYTES = 16 * MEGABYTE
 _ENCODING_OVERHEAD = 1.5
 _SILENT_CLIENT_SECONDS = 60
 _MOST_FORM_FIELDS = 200
+_LISTS = ("allowed_models", "formats")
+_ONE_FILE = "Send one file as `file` and no other document, as in curl -F file=@report.pdf."
 
 
 class Received(NamedTuple):
@@ -45,6 +46,9 @@ class Inbox:
 
     async def parse(self, model: type[Model], *, fields_bytes: int = FIELDS_BYTES) -> Model:
         """A multipart `file` becomes the request's `document`."""
+        if misplaced := self._request.query_params.keys() & model.model_fields.keys():
+            name = min(misplaced)
+            raise errors.InvalidOptionsError(f"{name} is not read from the URL; send it in the body.", param=name)
         chunks = self._chunks(round(self._file_bytes * _ENCODING_OVERHEAD) + fields_bytes)
         if self._request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             fields = await self._form(chunks, model, fields_bytes)
@@ -117,10 +121,14 @@ class Inbox:
         for name in form:
             values = form.getlist(name)
             if name == "file":
-                if len(values) > 1 or not isinstance(upload := values[0], datastructures.UploadFile):
-                    raise errors.InvalidRequestError("Send one file as `file`, as in curl -F file=@report.pdf.")
+                upload = values[0]
+                if len(values) > 1 or form.get("document") or not isinstance(upload, datastructures.UploadFile):
+                    raise errors.InvalidRequestError(_ONE_FILE)
                 pieces = iter(functools.partial(upload.file.read, MEGABYTE), b"")
                 fields["document"] = {"document_url": self.keep(pieces, upload.filename or "document")}
+            elif name not in model.model_fields and any(getattr(value, "size", 0) for value in values):
+                # Unknown fields are ignored, and here that would drop a document.
+                raise errors.InvalidRequestError(_ONE_FILE)
             elif texts := [value for value in _texts(values, fields_bytes) if value]:
                 fields[name] = _form_value(name, texts) if name in model.model_fields else texts[0]
         return fields
@@ -134,14 +142,18 @@ class Inbox:
 
 def _texts(values: Iterable[str | datastructures.UploadFile], most_bytes: int) -> Iterator[str]:
     for value in values:
-        yield value if isinstance(value, str) else value.file.read(most_bytes).decode("utf-8-sig", errors="replace")
+        if isinstance(value, str):
+            yield value
+        else:
+            content = value.file.read(most_bytes)
+            yield content.decode(json.detect_encoding(content), errors="replace")
 
 
 def _form_value(name: str, texts: list[str]) -> Any:
     """Lists and objects come as JSON; a list may also come as repeated fields, or with commas."""
     if name != "password" and texts[0].lstrip().startswith(("[", "{")):
         return _parse_json(texts[0], f"The field {name}")
-    if name == "allowed_models":
+    if name in _LISTS:
         return [item.strip() for text in texts for item in text.split(",")]
     return ",".join(texts) if name == "pages" else texts[-1]
 
@@ -161,8 +173,8 @@ def _parse_json(text: str | bytes, what: str) -> Any:
 
 
 async def _inbox(request: fastapi.Request, services: Running, _: Tenant) -> AsyncIterator[Inbox]:
-    with tempfile.TemporaryDirectory(prefix="ocrfleet-") as folder:
-        yield Inbox(request, Path(folder), services.pipeline.renderer.limits.file_bytes)
+    with scratch.folder("request") as folder:
+        yield Inbox(request, folder, services.pipeline.renderer.limits.file_bytes)
 
 
 Incoming = Annotated[Inbox, fastapi.Depends(_inbox)]

@@ -1,5 +1,6 @@
 """Reading a document, planning its reading, and exporting a result."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from typing import BinaryIO, cast
@@ -67,7 +68,7 @@ async def read(
         async for page in pages:
             collected.add(page)
         if (error := collected.error) and not body.allow_partial:
-            out.writelines(collected.json(result.ErrorResponse.of(failures.translate(error))))
+            await asyncio.to_thread(out.writelines, collected.json(result.ErrorResponse.of(failures.translate(error))))
             return responses.from_file(out, "application/json", status=error.status, headers=failures.headers(error))
         renderer = services.pipeline.renderer
         await collected.export(body.format, out, options=body, name=name, source=document.source, renderer=renderer)

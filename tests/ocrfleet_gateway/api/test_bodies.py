@@ -97,6 +97,29 @@ def test_a_form_takes_lists_as_people_write_them(gateway, pages):
     assert [page["index"] for page in answer.json()["pages"]] == [0, 2]
 
 
-def test_two_files_are_refused_rather_than_one_dropped(gateway):
-    answer = gateway.http.post("/v1/ocr", files=[("file", PDF), ("file", PDF)])
+@pytest.mark.parametrize(
+    "second", [("file", PDF), ("file2", PDF), ("document", (None, json.dumps(inline(PDF))))], ids=lambda part: part[0]
+)
+@pytest.mark.parametrize("route", ["/v1/ocr", "/v1/files", "/v1/jobs"])
+def test_two_documents_in_a_form_are_refused_rather_than_one_dropped(gateway, route, second):
+    answer = gateway.http.post(route, files=[("file", PDF), second])
     assert (answer.status_code, "one file" in answer.json()["message"]) == (400, True)
+
+
+def test_a_job_gets_every_format_of_a_repeated_field(gateway):
+    job = gateway.http.post("/v1/jobs", files={"file": b"no PDF"}, data={"formats": ["markdown", "json"]}).json()
+    assert job["formats"] == ["markdown", "json"]
+    gateway.http.delete(f"/v1/jobs/{job['id']}")
+
+
+def test_an_option_in_the_url_is_refused_rather_than_ignored(gateway):
+    answer = gateway.http.post("/v1/plan?pages=0", files={"file": PDF})
+    assert (answer.status_code, answer.json()["param"]) == (422, "pages")
+    assert gateway.http.post("/v1/plan?api-version=1", files={"file": PDF}).status_code == 200
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_saved_result_is_exported_however_the_shell_encoded_it(gateway, encoding):
+    saved = {"model": "fast", "usage_info": {"pages_processed": 1}, "pages": [{"index": 0, "markdown": "Größe"}]}
+    content = json.dumps(saved, ensure_ascii=False).encode(encoding)
+    assert gateway.http.post("/v1/export", files={"result": content}, data={"format": "markdown"}).text == "Größe\n"

@@ -1,13 +1,17 @@
 """A server with no keys and no usable database, from its start to SIGTERM."""
 
 import concurrent.futures
+import contextlib
+import os
 import socket
+import tempfile
 import threading
 
 import fastapi
+import httpx
 import pytest
 
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import errors, scratch
 from ocrfleet_gateway.api.access import Access
 from ocrfleet_gateway.settings import ServerSettings
 from tests.support import marked, service
@@ -44,7 +48,14 @@ def test_metrics_are_not_on_the_apis_port(gateway):
 
 @pytest.mark.parametrize(
     "headers",
-    [{"Origin": "http://localhost:1"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}, {"Host": "rebound.test"}],
+    [
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Host": "rebound.test"},
+        {"Host": "re{bound}.test"},
+        {"Host": "[rebound"},
+    ],
 )
 def test_a_web_page_from_another_origin_cannot_use_the_server(gateway, headers):
     for answer in (
@@ -100,3 +111,24 @@ def test_on_sigterm_it_takes_no_more_work_and_finishes_what_it_has(engine):
         assert streamed.result() == ["start", "page", "page", "page", "done"]
         assert gateway.process.wait(60) == 0
         assert list(gateway.temporary.iterdir()) == []
+
+
+def test_a_document_that_a_killed_server_left_is_erased_by_the_next_and_one_in_use_is_not(engine, gateway, monkeypatch):
+    gate = threading.Event()
+    engine.script = lambda _: Answer(gate=gate)
+    engine.calls.clear()
+    doomed = Gateway("--backend", engine.url, "--render-workers", 1, env={"TMPDIR": str(gateway.temporary)})
+    with doomed, concurrent.futures.ThreadPoolExecutor() as threads, contextlib.suppress(httpx.TransportError):
+        reading = threads.submit(doomed.read, marked.pdf([7]))
+        try:
+            eventually(lambda: engine.calls)
+            [folder] = gateway.temporary.glob("ocrfleet-request-*")
+            os.utime(folder, (0, 0))
+            monkeypatch.setattr(tempfile, "tempdir", str(gateway.temporary))
+            scratch.clear_abandoned()
+            assert [path.read_bytes()[:4] for path in folder.iterdir()] == [b"%PDF"]
+            doomed.process.kill()
+        finally:
+            gate.set()
+        reading.result()
+    eventually(lambda: not folder.exists())
