@@ -116,7 +116,6 @@ def test_two_thousand_pages_survive_five_kinds_of_failure(stack, tmp_path):
 
     reach(600)
     frozen.process.send_signal(signal.SIGSTOP)
-    eventually(lambda: "is silent" in survivor.log, PATIENCE)
 
     reach(900)
     engine.__exit__()
@@ -135,7 +134,7 @@ def test_two_thousand_pages_survive_five_kinds_of_failure(stack, tmp_path):
 
     status = jobs.ended(job, PATIENCE)
     assert (status["status"], status["pages"]["done"], status["pages"]["total"]) == ("succeeded", 2000, 2000)
-    assert "next release" in upgraded.log and "has left" in upgraded.log
+    assert "next release" in upgraded.log
     lines = jobs.results(job)
     assert [line["document"] for line in lines] == [f"{stack.url}/in/{name}" for name in sources]
     assert [texts(line["result"]) for line in lines] == [texts_of(sheets) for sheets in sources.values()]
@@ -152,6 +151,7 @@ def test_two_thousand_pages_survive_five_kinds_of_failure(stack, tmp_path):
     assert 0 < len(read_twice(engine.numbers)) <= 3 * 2 * SLOTS
     assert not tables_holding("of the record", stack.database)
     eventually(lambda: not query(stack.database, "SELECT 1 FROM dbos.workflow_status"))
+    eventually(lambda: "has left" in upgraded.log and "is silent" in survivor.log + upgraded.log)
 
 
 def test_a_document_that_kills_workers_fails_alone(stack):

@@ -92,7 +92,10 @@ class Ledger:
                 return
         for place, (_, done) in enumerate(taken):
             with contextlib.suppress(asyncio.InvalidStateError):
-                done.set_exception(failure) if failure else done.set_result(answers[place])
+                if failure:
+                    done.set_exception(failure)
+                else:
+                    done.set_result(answers[place])
 
     def _commit(self, connection: sql.Connection, changes: list[Callable[[Batch], T]], limit: int | None) -> list[T]:
         batch = Batch(connection, self._terms.tenant, self._job_id, self._round)
@@ -118,6 +121,12 @@ class Ledger:
         empty = f"There is no document under {terms.source}; name a folder that has some."
         error = None if job.documents_total else errors.NotFoundError(empty, code="no_documents")
         return progress.ending(terms, outcome, now, error)
+
+
+def unheeded(write: asyncio.Future[Any]) -> None:
+    """The change is made all the same, but nobody waits to hear how it went."""
+    if not write.cancel() and not write.cancelled():
+        write.exception()
 
 
 async def patiently(use_database: Callable[[], Awaitable[T]]) -> T:

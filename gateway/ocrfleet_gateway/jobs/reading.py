@@ -10,7 +10,7 @@ import sqlalchemy as sql
 
 from ocrfleet_gateway import errors, result, spool
 from ocrfleet_gateway.document import Caller, Document
-from ocrfleet_gateway.jobs import changes, copies, delivery, earlier, pacing, results
+from ocrfleet_gateway.jobs import changes, copies, delivery, earlier, ledger, pacing, results
 from ocrfleet_gateway.jobs.active import Job
 from ocrfleet_gateway.jobs.gate import Turn
 from ocrfleet_gateway.jobs.patience import Patience
@@ -136,8 +136,7 @@ class Reading:
         finally:
             self._turn.backlog = None
             for write in writes:
-                # The page is written all the same; this only says that nobody waits to hear.
-                write.cancel() or write.cancelled() or write.exception()
+                ledger.unheeded(write)
         if setback:
             raise errors.UnavailableError(setback.message, code=setback.code)
 

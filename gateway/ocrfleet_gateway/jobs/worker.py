@@ -123,7 +123,7 @@ class Worker:
         for job, route in routes.items():
             if job.row.status == "running" and (waiting := feeding.hindrance(job, route, loads.get(job))) != job.told:
                 job.told = waiting
-                job.ledger.write(_note_waiting, waiting).cancel()
+                ledger.unheeded(job.ledger.write(_note_waiting, waiting))
 
     async def _feed(self) -> None:
         """Once after each look, but apart from it: this may wait for DBOS, and a pause must not."""

@@ -24,6 +24,7 @@ _DOCUMENTS, _RANGES = "documents", "ranges"
 # For each lane of a worker: about 1,024 pages either way, which fill eight engines. More would be hoarding.
 _ROOM = {_DOCUMENTS: 1024, _RANGES: 64}
 _CONNECTIONS = 4
+# A worker that freezes inside a transaction must not keep its locks.
 _IDLE_TRANSACTION_SECONDS = 20
 _AT_ONCE = 1000
 
@@ -49,7 +50,6 @@ class Workflows:
                 "executor_id": worker_id,
                 "system_database_url": url,
                 "sys_db_pool_size": _CONNECTIONS,
-                # A worker that freezes inside a transaction must not keep its locks.
                 "sys_db_idle_transaction_timeout_sec": _IDLE_TRANSACTION_SECONDS,
                 "max_executor_threads": _CONNECTIONS,
                 "serializer": serializer,
@@ -68,6 +68,7 @@ class Workflows:
         self._client = dbos.DBOSClient(
             system_database_url=url,
             system_database_pool_size=1,
+            sys_db_idle_transaction_timeout_sec=_IDLE_TRANSACTION_SECONDS,
             application_name=_APPLICATION,
             serializer=serializer,
             retry_connection_errors=False,
