@@ -5,11 +5,10 @@ import contextlib
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import errors, scratch
 
 # What file managers leave behind, besides hidden files.
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
@@ -42,9 +41,9 @@ def as_files(paths: list[Path]) -> Iterator[list[Path]]:
         raise errors.InvalidRequestError("A pipe must be the only document; save it to a file to read it with others.")
     with (
         sys.stdin.buffer if str(paths[0]) == "-" else paths[0].open("rb") as pipe,
-        tempfile.TemporaryDirectory(prefix="ocrfleet-") as folder,
+        scratch.folder("stdin") as folder,
     ):
-        with (saved := Path(folder, "stdin")).open("wb") as file:
+        with (saved := folder / "stdin").open("wb") as file:
             shutil.copyfileobj(pipe, file)
         yield [saved]
 

@@ -2,11 +2,10 @@
 
 import asyncio
 import shutil
-import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrfleet_gateway import errors, result
+from ocrfleet_gateway import errors, result, scratch
 from ocrfleet_gateway.export import notes
 from ocrfleet_gateway.export.pdf import compose, plan, scans
 from ocrfleet_gateway.pages.renderer import Renderer
@@ -23,7 +22,7 @@ async def write(response: result.OcrResponse, out: BinaryIO, source: Source, ren
             code="source_mismatch",
             param="document",
         )
-    with tempfile.TemporaryDirectory(prefix="ocrfleet-pdf-") as folder:
+    with scratch.folder("pdf") as folder:
         planner = _Planner(source, renderer, Path(folder), is_pdf=is_pdf)
         indexes = sorted(readings) if is_pdf else list(range(count))
         plans: list[plan.Plan] = []
