@@ -70,9 +70,12 @@ gateway:
   scratchSize: 8Gi
   # A request may wait 280 s for a model to start, and must then still be read.
   terminationGracePeriodSeconds: 600
+  # Processes that draw pages. Each stops at 4 GiB, and the memory limit leaves room for all of them to get there:
+  # with less, a page that exhausts memory ends the pod, where it would have failed alone.
+  renderWorkers: 2
   resources:
     requests: {cpu: 500m, memory: 1Gi}
-    limits: {memory: 4Gi}
+    limits: {memory: 10Gi}
   # Each of the rest is as in a pod, and `worker` and `operator` take them too.
   env: []
   envFrom: []
@@ -89,10 +92,11 @@ gateway:
 worker:
   replicas: 1
   scratchSize: 8Gi
-  terminationGracePeriodSeconds: 180
+  terminationGracePeriodSeconds: 60
+  renderWorkers: 2
   resources:
     requests: {cpu: 500m, memory: 1Gi}
-    limits: {memory: 4Gi}
+    limits: {memory: 10Gi}
 
 operator:
   # The most GPUs that all models together may take. They share it by demand.

@@ -6,6 +6,13 @@ import pytest
 
 from tests.cluster import kube, release
 
+VALUES = {
+    "gateway": {"replicas": 2},
+    "maxFileMB": 20,
+    "fetchHosts": ["ocrfleet-operator:8080", "ocrfleet"],
+    "tenants": {"*": {"storageMB": 1}},
+}
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _test_cluster():
@@ -29,7 +36,7 @@ def installation():
     """One release for most tests, installed by Helm 4."""
     installed = release.Release("fleet", node_port=30080)
     installed.create()
-    installed.deploy("install", {"gateway": {"replicas": 2}}, "--wait", "--timeout=5m")
+    installed.deploy("install", VALUES, "--wait", "--timeout=5m")
     yield installed
     installed.delete()
 

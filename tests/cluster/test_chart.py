@@ -4,7 +4,9 @@ import tomllib
 
 import pytest
 import yaml
+from kubernetes import utils
 
+from ocrfleet_gateway.pages import source
 from tests.cluster import kube, release
 from tests.cluster.fixture import host
 
@@ -112,10 +114,27 @@ def test_with_your_own_secrets_and_database_it_creates_neither():
 def test_bucket_credentials_reach_gateways_and_workers_and_no_other_pod():
     sources = {name: pod["containers"][0].get("envFrom") for name, pod in pods(objects(PRODUCTION)).items()}
 
-    assert {name: source for name, source in sources.items() if source} == {
+    assert {name: found for name, found in sources.items() if found} == {
         f"Deployment/ocrfleet-{component}": [{"secretRef": {"name": "bucket-credentials"}}]
         for component in ("gateway", "worker")
     }
+
+
+@pytest.mark.parametrize("component", ["gateway", "worker"])
+def test_a_page_that_exhausts_memory_meets_its_workers_limit_before_the_pods(component):
+    pod = pods(objects({}))[f"Deployment/ocrfleet-{component}"]
+    drawing = int(environment(pod)["OCRFLEET_RENDER_WORKERS"]) * source.Limits.worker_memory_bytes
+
+    assert utils.parse_quantity(pod["containers"][0]["resources"]["limits"]["memory"]) > drawing
+
+
+def test_behind_a_trusted_proxy_there_is_no_key_and_only_the_proxy_is_admitted():
+    proxy = {"podSelector": {"matchLabels": {"app": "proxy"}}}
+    rendered = objects({"auth": {"trustProxy": True}, "gateway": {"allowFrom": [proxy]}})
+
+    assert "api-keys" not in yaml.safe_dump(rendered)
+    assert environment(pods(rendered)["Deployment/ocrfleet-gateway"])["OCRFLEET_TRUST_PROXY"] == "true"
+    assert rendered["NetworkPolicy/ocrfleet-gateway"]["spec"]["ingress"][0]["from"][0] == proxy
 
 
 def test_an_autoscaled_gateway_has_no_replica_count_for_gitops_to_put_back():

@@ -30,6 +30,23 @@ def test_a_request_needs_a_key_and_a_new_key_works_with_no_restart(fleet):
     fleet.patch("secret", "ocrfleet-api-keys", {"stringData": {"keys": keys}})
 
 
+def test_the_charts_limits_are_the_gateways(fleet):
+    fleet.serve(release.embedded_model("limits"))
+
+    def refusal(route, **request):
+        with fleet.client() as client:
+            return client.post(route, **request).json()["message"]
+
+    def by_url(url):
+        return {"document": {"type": "document_url", "document_url": url}}
+
+    assert "20 MB" in refusal("/v1/plan", files={"file": ("a.pdf", bytes(21 * 2**20))})
+    assert "1 MB" in refusal("/v1/files", files={"file": ("a.pdf", bytes(2 * 2**20))}, data={"purpose": "ocr"})
+    # The listed host is fetched, and turns out to hold no document.
+    assert "PDF" in refusal("/v1/plan", json=by_url("http://ocrfleet/healthz"))
+    assert "fetch-hosts" in refusal("/v1/plan", json=by_url("http://ocrfleet-metrics:9090/healthz"))
+
+
 def test_a_file_uploaded_through_one_gateway_is_read_through_the_other(fleet):
     fleet.serve(release.embedded_model("files"))
     first, second = fleet.ready_pods(release.GATEWAYS)

@@ -15,6 +15,7 @@ Takes a dict of root, component (gateway or worker) and values.
   "OCRFLEET_DATA_DIR" "/tmp/data"
   "OCRFLEET_TENANTS" "/etc/ocrfleet/tenants/tenants.yaml"
   "OCRFLEET_MAX_FILE_MB" (int $all.maxFileMB)
+  "OCRFLEET_RENDER_WORKERS" (int .values.renderWorkers)
   "OCRFLEET_FETCH_HOSTS" (join "," $all.fetchHosts)
   "OCRFLEET_PUBLIC_URL" (include "ocrfleet.publicUrl" $root)
   "OCRFLEET_API_KEYS" ($takesKeys | ternary (print "/etc/ocrfleet/keys/" $all.auth.key) "")
