@@ -1,15 +1,14 @@
 """Jobs: many documents, read in the background, whatever is restarted meanwhile."""
 
-import tempfile
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 import fastapi
 import pydantic
 import sqlalchemy as sql
 
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import errors, scratch
 from ocrfleet_gateway.api import admission, jobs_submission, openapi, responses
 from ocrfleet_gateway.api.access import Tenant
 from ocrfleet_gateway.api.inbox import Incoming
@@ -92,7 +91,12 @@ async def job_results(
     )
 
 
-@router.get("/{job_id}/results/{index}", response_class=fastapi.Response, responses={200: {"content": _EXPORTS}})
+@router.get(
+    "/{job_id}/results/{index}",
+    dependencies=[admission.TAKES_A_TURN],
+    response_class=fastapi.Response,
+    responses={200: {"content": _EXPORTS}},
+)
 async def job_result(
     job_id: str,
     index: Annotated[int, fastapi.Path(ge=0, le=_LAST_INDEX)],
@@ -107,7 +111,7 @@ async def job_result(
         raise errors.NotFoundError(f"The job has no document {index}; they count from 0.", code="document_not_found")
     results.check_available(terms, document, kind)
     name = PurePosixPath(document.name).name
-    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ocrfleet-")))
+    folder = cleanup.enter_context(scratch.folder("result"))
     out, path = cleanup.enter_context((folder / "result").open("w+b")), folder / "source"
     if terms.destination:
         async for chunk in await results.delivered(terms, document, kind):

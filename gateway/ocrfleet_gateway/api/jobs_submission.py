@@ -12,7 +12,7 @@ from ocrfleet_gateway.api import documents, requests
 from ocrfleet_gateway.api.inbox import Inbox, Received
 from ocrfleet_gateway.api.services import Services
 from ocrfleet_gateway.export.formats import ExportOptions, Format
-from ocrfleet_gateway.jobs import copies, prefixes, status, store
+from ocrfleet_gateway.jobs import buckets, copies, prefixes, status, store
 from ocrfleet_gateway.jobs.terms import Terms, digest
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.routing import policy, router
@@ -91,7 +91,12 @@ async def submit(body: JobRequest, key: str | None, tenant: str, inbox: Inbox, s
         kept = [] if job.id == job_id else kept
         return job
     except errors.OverloadedError as error:
-        raise store.over_quota(limit or 0) if error.code == "storage_quota" else error from None
+        if error.code != "storage_quota":
+            raise
+        raise errors.TooLargeError(
+            "The documents do not fit your storage quota; name a bucket `source`, or delete other jobs and files.",
+            code=error.code,
+        ) from None
     finally:
         if kept:
             with contextlib.suppress(errors.UnavailableError):
@@ -102,12 +107,17 @@ async def submit(body: JobRequest, key: str | None, tenant: str, inbox: Inbox, s
 def check_prefixes(terms: Terms, allowance: Allowance) -> None:
     for param, url in (("source", terms.source), ("destination", terms.destination)):
         if url:
-            prefixes.permitted(url, allowance.prefixes, param)
+            _permitted(url, allowance, param)
+
+
+def _permitted(url: str, allowance: Allowance, param: str) -> prefixes.Prefix:
+    buckets.check_links(prefix := prefixes.permitted(url, allowance.prefixes, param), allowance.prefixes)
+    return prefix
 
 
 def _terms(body: JobRequest, tenant: str, allowance: Allowance, services: Services) -> Terms:
     source, destination = (
-        None if url is None else prefixes.permitted(url, allowance.prefixes, param)
+        None if url is None else _permitted(url, allowance, param)
         for param, url in (("source", body.folder), ("destination", body.destination))
     )
     if source and destination and destination.holds(source):

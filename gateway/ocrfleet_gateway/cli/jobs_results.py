@@ -22,7 +22,7 @@ class _Line(status.Entry):
 async def fetch(
     remote: GatewaySettings, job_id: str, *, out: Path | None, kind: Format | None, follow: bool, only_failed: bool
 ) -> bool:
-    """Whether the job has ended, and every document has its result."""
+    """Whether the job succeeded, and every result could be had."""
     async with gateway.Gateway(remote) as client:
         job = await jobs_client.describe(client, job_id)
         files = out and _Files(client, job, out, kind)
@@ -48,7 +48,7 @@ async def fetch(
         console.say(job.error.message, "red")
     if job.status in status.UNFINISHED:
         console.say(f"The job is {job.status}, so these are not all of its results.", "yellow")
-    return not failures and not job.error and job.status not in status.UNFINISHED
+    return not failures and job.status == "succeeded"
 
 
 class _Files:

@@ -3,18 +3,23 @@
 import asyncio
 import collections
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pydantic
 import sqlalchemy as sql
 
 from ocrfleet_gateway.jobs import ledger, status
+from ocrfleet_gateway.jobs.prefixes import Prefix
 from ocrfleet_gateway.jobs.tables import Row, jobs
 from ocrfleet_gateway.jobs.task import Task
-from ocrfleet_gateway.jobs.terms import Terms
+from ocrfleet_gateway.jobs.terms import Terms, digest
+from ocrfleet_gateway.options import LayoutOptions
 from ocrfleet_gateway.process import Process
 
 _ACTIVE = jobs.select().where(jobs.c.status.in_(status.ACTIVE)).order_by(jobs.c.created_at)
+_NOT_ROUTING = {"pages", "password", "cache", "allow_partial"}
 
 
 @dataclasses.dataclass(eq=False)
@@ -31,6 +36,8 @@ class Job:
     """What those cost."""
     setback: str | None = None
     """Why some of its work here is waiting to try again."""
+    failing: int = 0
+    """How many pages or documents that is."""
     told: str | None = None
     """What this worker last put in the job's `waiting`."""
     over: bool = False
@@ -39,9 +46,12 @@ class Job:
     def id(self) -> str:
         return str(self.row.id)
 
-    @property
+    @functools.cached_property
     def lane(self) -> str:
-        return f"{self.terms.tenant}/{self.terms.options.model}"
+        """Jobs share one only if they would wait for the same model and the same bucket."""
+        routing = self.terms.options.model_dump_json(exclude=set(LayoutOptions.model_fields) | _NOT_ROUTING)
+        bucket = self.terms.destination and Prefix.parse(self.terms.destination).root
+        return f"{self.terms.tenant}/{digest(routing, bucket)[:8]}"
 
     def task(self, document: int | None = None, pages: list[int] | None = None) -> Task:
         return Task(self.id, self.row.round, self.lane, document, pages)
@@ -51,6 +61,8 @@ class ActiveJobs:
     def __init__(self, process: Process) -> None:
         self._process = process
         self._jobs: dict[tuple[str, int], Job] = {}
+        self._too_new: set[str] = set()
+        """Jobs whose terms only a later release can read."""
         # Looks take turns, or an older one could undo a newer one.
         self._looking = asyncio.Lock()
         self._looks_begun = self._last_look = 0
@@ -63,6 +75,8 @@ class ActiveJobs:
         """None if the task is void."""
         if (task.job, task.round) not in self._jobs:
             await ledger.patiently(self.refresh)
+        while task.job in self._too_new:  # noqa: ASYNC110 (until the upgrade replaces this worker)
+            await asyncio.sleep(1)
         return self._jobs.get((task.job, task.round))
 
     async def refresh(self) -> None:
@@ -75,10 +89,14 @@ class ActiveJobs:
                 self._last_look = self._looks_begun
 
     def _take(self, rows: Sequence[Row]) -> None:
-        gone, self._jobs = self._jobs, {}
+        gone, self._jobs, self._too_new = self._jobs, {}, set()
         for row in rows:
             if not (job := gone.pop((row.id, row.round), None)):
-                terms = Terms.model_validate_json(row.terms)
+                try:
+                    terms = Terms.model_validate_json(row.terms)
+                except pydantic.ValidationError:
+                    self._too_new.add(row.id)
+                    continue
                 job = Job(row, terms, ledger.Ledger(self._process, row.id, row.round, terms))
             job.row, self._jobs[row.id, row.round] = row, job
         for job in gone.values():

@@ -6,7 +6,7 @@ import datetime
 import functools
 import logging
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -28,6 +28,8 @@ _TRANSFER_TIME = datetime.timedelta(minutes=10)
 # Jobs have patience of their own, and show what they wait for.
 _RETRIES = 2
 _REFUSED = re.compile(r"\b40[13] (?:Unauthorized|Forbidden)")
+# Logs hold no file names. A URL has no spaces; a path may, so all that follows it goes too.
+_PLACE = re.compile(r"\w+://\S+|(?<=\s)/.*")
 _NO_BUCKET = re.compile(r"NoSuchBucket|ContainerNotFound|\b404 Not Found")
 
 
@@ -114,9 +116,20 @@ class Folder:
             return errors.InvalidRequestError(
                 f"A key under {self.prefix} cannot be used ({told[:300]}); rename that object.", code="invalid_key"
             )
-        logger.warning("The store of %s failed: %s", self.prefix.root, told.partition("\n")[0])
+        logger.warning("The store of %s failed: %s", self.prefix.root, _PLACE.sub("...", told.partition("\n")[0]))
         return errors.UnavailableError(
             f"The store of {self.prefix} is not answering; the worker's log has the details.", code="bucket_unavailable"
+        )
+
+
+def check_links(prefix: Prefix, granted: Iterable[str]) -> None:
+    """A folder on disk may be a link to somewhere that was not granted."""
+    if prefix.root != "file://":
+        return
+    real = Path("/", *prefix.folders).resolve()
+    if not any(real.is_relative_to(Path(url[7:]).resolve()) for url in granted if url.startswith("file:///")):
+        raise errors.ForbiddenError(
+            f"A link leads from {prefix} out of your prefixes; name the folder itself.", code="prefix_not_allowed"
         )
 
 

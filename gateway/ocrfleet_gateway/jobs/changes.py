@@ -125,6 +125,7 @@ def copied(batch: Batch, number: int, facts: Facts, twin: Row) -> bool:
     rows = sql.select(sql.literal(batch.job_id), sql.literal(number), *rest).where(_ITS_PAGES)
     adding = pages.insert().from_select(["job_id", "document", *rest], rows).returning(pages.c.size)
     _drop_pages(batch, number, uncount=True)
+    _change(batch, number, version=facts.version)
     sizes = batch.connection.scalars(adding, theirs).all()
     batch.counts["pages_done"] += len(sizes)
     batch.stored_bytes += sum(sizes)

@@ -4,16 +4,12 @@ import asyncio
 import contextlib
 import dataclasses
 import errno
-import fcntl
 import hashlib
-import os
-import shutil
-import tempfile
 import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.jobs.active import Job
@@ -23,11 +19,8 @@ from ocrfleet_gateway.jobs.terms import Terms
 from ocrfleet_gateway.pages.source import MEGABYTE
 from ocrfleet_gateway.process import Process
 
-_FOLDER_PREFIX = "ocrfleet-worker-"
 # Copies that no task here is using just now, kept for ranges that may yet come.
 _IDLE_BYTES, _IDLE_SECONDS = 2048 * MEGABYTE, 900
-# A folder is locked a moment after it is made.
-_NEW_SECONDS = 2
 
 
 class File(NamedTuple):
@@ -49,19 +42,9 @@ class Copy:
 
 
 class Copies:
-    def __init__(self, process: Process) -> None:
-        self._process = process
+    def __init__(self, process: Process, folder: Path) -> None:
+        self._process, self._folder = process, folder
         self._copies: dict[tuple[Job, int], Copy] = {}
-
-    def __enter__(self) -> Self:
-        self._folder = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
-        self._lock = os.open(self._folder, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-        os.close(self._lock)
 
     @contextlib.contextmanager
     def using(self, job: Job, number: int) -> Iterator[Copy]:
@@ -111,13 +94,3 @@ async def download(process: Process, terms: Terms, document: Row, path: Path) ->
 def describe(path: Path) -> File:
     with path.open("rb") as file:
         return File(path, hashlib.file_digest(file, "sha256").hexdigest()[:32], file.tell())
-
-
-def clear_abandoned() -> None:
-    """Remove what killed workers left on this machine. A live one holds the lock on its folder."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
-        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
-            if time.time() - os.fstat(lock).st_mtime > _NEW_SECONDS:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)

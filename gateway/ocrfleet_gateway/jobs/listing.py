@@ -20,6 +20,8 @@ async def list_source(job: Job, limit: int | None) -> None:
             for each in objects
             if prefixes.is_document(each.name, each.size)
             and not (url := f"{folder.prefix}{each.name}").startswith(job.terms.destination or " ")
+            # obstore drops the slash from a folder's marker, such as `2019.01/`, and then there is no such object.
+            and (each.size or await folder.has(each.name))
         ]
         await job.ledger.write(_add, job.terms, found, limit)
     await job.ledger.write(lambda batch: batch.columns.update(listed=True))

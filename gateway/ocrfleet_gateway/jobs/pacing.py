@@ -42,7 +42,8 @@ def next_to_admit(loads: Sequence[Load]) -> int | None:
     for load in loads:
         stock[load.lane] += load.stock
     room = max(1, _STOCK_PAGES // max(len(stock), 1))
-    may_go = [place for place, load in enumerate(loads) if load.reserve and stock[load.lane] < room]
+    # A job that is stuck keeps its stock, and must not keep the others from having any.
+    may_go = [at for at, load in enumerate(loads) if load.reserve and (stock[load.lane] < room or not load.stock)]
     return min(may_go, key=lambda place: loads[place].running + loads[place].stock, default=None)
 
 

@@ -14,44 +14,43 @@ _OUTAGES = {
     "model_starting", "no_engine", "engine_unreachable", "model_not_found", "unmeetable_policy", "queue_full",
     "database_unavailable", "shutting_down",
 }  # fmt: skip
+# Hardly ever its fault, however well the engines are doing.
+_STORAGE_FAULTS = {"bucket_unavailable", "disk_full"}
 _LONGEST_PAUSE_SECONDS = 30
 _OUTAGE_PAUSE_SECONDS = 2
-# Other passing errors may be an outage too, or one page that breaks every engine that it is sent to.
-_TRIES_WHILE_OTHERS_SUCCEED, _TRIES_ALONE, _TRIES_WHILE_ALL_FAIL = 4, 7, 120
+# An engine's error may be an outage, or one page that breaks every engine. How the job's other pages do tells which.
+_TRIES_WHILE_OTHERS_SUCCEED, _TRIES_ALONE, _TRIES_FOR_AN_HOUR = 4, 7, 120
 
 
-class Patience:
-    """One for each worker, since what tells an outage from a bad document is how the others are doing."""
+async def attempt(job: Job, work: Callable[[], Awaitable[T]], size: Callable[[], int] = lambda: 1) -> T:
+    """Raises the last error when it is lasting, or has been tried enough. `size` is how many pages met it."""
+    spent, pause, counted, read = 0.0, 1, 0, job.routed.total()
+    try:
+        while True:
+            try:
+                return await work()
+            except errors.OcrError as error:
+                job.failing, counted = job.failing - counted + size(), size()
+                spent += _cost(error, others_succeeded=job.routed.total() > read, alone=job.failing == 1)
+                if spent >= 1:
+                    raise
+                job.setback, read = error.message, job.routed.total()
+                await asyncio.sleep(min(pause, _OUTAGE_PAUSE_SECONDS) if error.code in _OUTAGES else pause)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+    finally:
+        job.failing -= counted
+        if not job.failing:
+            job.setback = None
 
-    def __init__(self) -> None:
-        self.successes = 0
-        self._failing = 0
 
-    async def attempt(self, job: Job, work: Callable[[], Awaitable[T]], size: Callable[[], int] = lambda: 1) -> T:
-        """Raises the last error when it is lasting, or has been tried enough. `size` is how many pages met it."""
-        spent, pause, counted, successes = 0.0, 1, 0, self.successes
-        try:
-            while True:
-                try:
-                    return await work()
-                except errors.OcrError as error:
-                    self._failing, counted = self._failing - counted + size(), size()
-                    spent += self._cost(error, others_succeeded=self.successes > successes)
-                    if spent >= 1:
-                        raise
-                    job.setback, successes = error.message, self.successes
-                    await asyncio.sleep(min(pause, _OUTAGE_PAUSE_SECONDS) if error.code in _OUTAGES else pause)
-                    pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-        finally:
-            self._failing -= counted
-            if counted and not self._failing:
-                job.setback = None
-
-    def _cost(self, error: errors.OcrError, *, others_succeeded: bool) -> float:
-        if error.code in _OUTAGES:
-            return 0
-        if not isinstance(error, errors.UnavailableError) and error.code != "fetch_unavailable":
-            return 1
-        if others_succeeded or error.code == "fetch_unavailable":
-            return 1 / _TRIES_WHILE_OTHERS_SUCCEED
-        return 1 / (_TRIES_ALONE if self._failing == 1 else _TRIES_WHILE_ALL_FAIL)
+def _cost(error: errors.OcrError, *, others_succeeded: bool, alone: bool) -> float:
+    """The part of the patience that one try uses up."""
+    if error.code in _OUTAGES:
+        return 0
+    if error.code in _STORAGE_FAULTS:
+        return 1 / _TRIES_FOR_AN_HOUR
+    if not isinstance(error, errors.UnavailableError) and error.code != "fetch_unavailable":
+        return 1
+    if others_succeeded or error.code == "fetch_unavailable":
+        return 1 / _TRIES_WHILE_OTHERS_SUCCEED
+    return 1 / (_TRIES_ALONE if alone else _TRIES_FOR_AN_HOUR)

@@ -10,10 +10,9 @@ import sqlalchemy as sql
 
 from ocrfleet_gateway import errors, result, spool
 from ocrfleet_gateway.document import Caller, Document
-from ocrfleet_gateway.jobs import changes, copies, delivery, earlier, ledger, pacing, results
+from ocrfleet_gateway.jobs import changes, copies, delivery, earlier, ledger, pacing, patience, results, store
 from ocrfleet_gateway.jobs.active import Job
 from ocrfleet_gateway.jobs.gate import Turn
-from ocrfleet_gateway.jobs.patience import Patience
 from ocrfleet_gateway.jobs.tables import Row
 from ocrfleet_gateway.jobs.task import Task
 from ocrfleet_gateway.process import Process
@@ -29,7 +28,6 @@ class Tools:
 
     process: Process
     copies: copies.Copies
-    patience: Patience
     enqueue: Callable[[sql.Connection, Iterable[Task]], None]
     drawing: asyncio.Semaphore
     """One for all documents, so that jobs never fill the page workers' queue ahead of a caller who is waiting."""
@@ -45,7 +43,7 @@ class Reading:
 
     async def run(self, pages: list[int] | None) -> None:
         """Raises the OcrError that the document fails with."""
-        attempt = functools.partial(self._tools.patience.attempt, self._job)
+        attempt = functools.partial(patience.attempt, self._job)
         is_new = self._document.pages is None
         if not (indices := pages or await attempt(self._open)):
             return
@@ -90,14 +88,19 @@ class Reading:
 
     async def _keep(self, file: copies.File) -> None:
         """By the time that another worker wants a range, the URL may have expired or may give other bytes."""
-        tenant, store = self._job.terms.tenant, self._tools.process.storage.files
+        tenant, files = self._job.terms.tenant, self._tools.process.storage.files
         limit = self._tools.process.tenants.allowance(tenant).storage_bytes
         # With no room for a copy, each worker fetches the URL.
         with contextlib.suppress(errors.TooLargeError, errors.OverloadedError):
-            kept = await store.put(
+            kept = await files.put(
                 tenant, file.path, name="document", seconds=_UNHELD_SECONDS, limit=limit, listed=False
             )
-            await self._job.ledger.write(changes.copied_in, self._number, kept.id)
+            try:
+                await self._job.ledger.write(changes.copied_in, self._number, kept.id)
+            except (ledger.SupersededError, asyncio.CancelledError):
+                with contextlib.suppress(errors.UnavailableError):
+                    await self._database.write(store.drop_inputs, tenant, [kept.id])
+                raise
 
     async def _accept(self, file: copies.File, pages: list[int] | str | None) -> Document:
         options = self._job.terms.options.model_copy(update={"pages": pages, "priority": "batch"})
@@ -109,7 +112,7 @@ class Reading:
 
     async def _read_all(self, unread: dict[int, result.Page | None]) -> None:
         try:
-            await self._tools.patience.attempt(self._job, lambda: self._read(unread), lambda: len(unread))
+            await patience.attempt(self._job, lambda: self._read(unread), lambda: len(unread))
         except errors.UnavailableError:
             if not all(unread.values()):
                 raise
@@ -142,7 +145,6 @@ class Reading:
 
     def _store(self, page: result.Page) -> asyncio.Future[None]:
         if page.route and not page.error:
-            self._tools.patience.successes += 1
             self._job.routed[page.route.resource] += 1
             self._job.gpu_seconds[page.route.resource] += page.route.estimated_gpu_seconds
         return self._job.ledger.write(changes.page_ended, self._number, page)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.jobs import changes, ledger, listing, pacing, progress, task
+from ocrfleet_gateway.jobs import changes, ledger, listing, pacing, patience, progress, task
 from ocrfleet_gateway.jobs.active import ActiveJobs, Job
 from ocrfleet_gateway.jobs.gate import Gate
 from ocrfleet_gateway.jobs.reading import Reading, Tools
@@ -47,7 +47,7 @@ class Runner:
                 )
             if given.document is None:
                 limit = self._tools.process.tenants.allowance(job.terms.tenant).storage_bytes
-                await self._tools.patience.attempt(job, lambda: listing.list_source(job, limit))
+                await patience.attempt(job, lambda: listing.list_source(job, limit))
             else:
                 await self._read(job, given, given.document)
             return

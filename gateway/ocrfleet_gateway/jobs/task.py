@@ -12,7 +12,7 @@ class Task:
     job: str
     round: int
     lane: str
-    """The tenant and the policy. Each lane has its own room in a worker, so that none can hold up another."""
+    """The tenant, and what it may wait for. Each lane has its own room in a worker, so none holds up another."""
     document: int | None = None
     """None: list the job's source."""
     pages: list[int] | None = None

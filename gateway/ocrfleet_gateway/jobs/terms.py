@@ -24,7 +24,7 @@ class Terms(pydantic.BaseModel):
     def stored(self) -> str:
         """With the password, which pydantic would mask."""
         fields = self.model_dump(mode="json")
-        fields["options"]["password"] = self.options.password and self.options.password.get_secret_value()
+        fields["options"]["password"] = self.options.password.get_secret_value() if self.options.password else None
         return json.dumps(fields)
 
     def stamp(self, identity: str, version: str) -> str:

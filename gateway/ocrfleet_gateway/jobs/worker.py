@@ -15,11 +15,10 @@ from typing import TYPE_CHECKING, TypeVar
 import sqlalchemy as sql
 from opentelemetry import metrics
 
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import errors, scratch
 from ocrfleet_gateway.jobs import copies, feeding, ledger, pacing, store
 from ocrfleet_gateway.jobs.active import ActiveJobs
 from ocrfleet_gateway.jobs.gate import Gate
-from ocrfleet_gateway.jobs.patience import Patience
 from ocrfleet_gateway.jobs.reading import Tools
 from ocrfleet_gateway.jobs.roster import Roster
 from ocrfleet_gateway.jobs.runner import Runner
@@ -45,8 +44,8 @@ _EXPORTS_AT_ONCE = 16
 @contextlib.asynccontextmanager
 async def running(process: Process, settings: ServiceSettings) -> AsyncIterator[None]:
     """It takes no more work once `process.stopping` is set. Leaving hands what is unfinished to other workers."""
-    with copies.Copies(process) as local_copies:
-        worker = Worker(process, settings, local_copies)
+    with scratch.folder("worker") as folder:
+        worker = Worker(process, settings, copies.Copies(process, folder))
         chores = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in worker.chores]
         try:
             yield
@@ -64,7 +63,7 @@ class Worker:
         self._jobs, self._gate = ActiveJobs(process), Gate(self._fleet)
         self._roster = Roster(self._database, settings.job_takeover, self._gate.in_pipeline)
         drawing = asyncio.Semaphore(process.pipeline.renderer.workers + 1)
-        tools = Tools(process, local_copies, Patience(), self._enqueue, drawing, asyncio.Semaphore(_EXPORTS_AT_ONCE))
+        tools = Tools(process, local_copies, self._enqueue, drawing, asyncio.Semaphore(_EXPORTS_AT_ONCE))
         self._runner = Runner(tools, self._jobs, self._gate, self._roster)
         self._workflows: Workflows | None = None
         self._started = False
@@ -187,7 +186,6 @@ class Worker:
             await self._roster.expect(await self._in_thread(self._workflows.holders))
 
     async def _tidy(self) -> None:
-        await self._in_thread(copies.clear_abandoned)
         if self._started and self._workflows:
             await self._in_thread(self._workflows.tidy)
 

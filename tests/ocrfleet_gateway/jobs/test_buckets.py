@@ -60,6 +60,8 @@ def test_a_tenant_reaches_only_its_prefixes(jobs, as_tenant, bucket, served, tmp
     (tmp_path / "private.pdf").write_bytes(marked.pdf([None]))
     (bucket.folder / "link.pdf").symlink_to(tmp_path / "private.pdf")
     assert jobs.run(source=bucket.url)[1][0]["error"]["code"] == "outside_prefix"
+    (bucket.folder / "door").symlink_to(tmp_path)
+    assert jobs.call("POST", json={"source": f"{bucket.url}/door"}).json()["code"] == "prefix_not_allowed"
 
 
 def test_an_empty_folder_fails_the_job_and_says_why(jobs, bucket):
@@ -84,12 +86,15 @@ def test_a_job_too_large_for_the_quota_must_name_a_destination(as_tenant, engine
 
 def listing(*keys):
     """As S3 writes it."""
-    fields = "<Size>9</Size><LastModified>2026-01-01T00:00:00Z</LastModified><ETag>1</ETag>"
-    objects = "".join(f"<Contents><Key>{key}</Key>{fields}</Contents>" for key in keys)
+    fields = "<LastModified>2026-01-01T00:00:00Z</LastModified><ETag>1</ETag>"
+    objects = "".join(
+        f"<Contents><Key>{key}</Key><Size>{9 * (key[-1] != '/')}</Size>{fields}</Contents>" for key in keys
+    )
     return f"<ListBucketResult>{objects}</ListBucketResult>".encode()
 
 
-def test_a_long_document_is_downloaded_once_and_a_store_that_falters_is_waited_for(jobs, site, sheets):
+def test_a_long_document_is_downloaded_once_and_a_store_that_falters_is_waited_for(jobs, site, sheets, monkeypatch):
+    monkeypatch.setattr(site.RequestHandlerClass, "do_HEAD", site.RequestHandlerClass.do_GET, raising=False)
     data, asked = marked.pdf([None] * 33 + (numbers := sheets(1))), []
 
     def falter_then_answer(request):
@@ -97,10 +102,11 @@ def test_a_long_document_is_downloaded_once_and_a_store_that_falters_is_waited_f
         headers = {"ETag": "1", "Last_Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
         request.answer(503) if len(asked) <= 3 else request.answer(200, data, **headers)
 
-    site.pages |= {"/scripted": listing("long/a.pdf"), "/scripted/long/a.pdf": falter_then_answer}
+    site.pages |= {"/scripted": listing("long/2019.01/", "long/a.pdf"), "/scripted/long/a.pdf": falter_then_answer}
     _, (line,) = jobs.run(source="s3://scripted/long")
     assert texts(line["result"]) == [""] * 33 + texts_of(numbers)
     assert len(asked) == 4
+    assert "s3://scripted failed" in jobs.gateway.log and "long/a.pdf" not in jobs.gateway.log
 
 
 def test_a_key_that_would_leave_the_prefix_is_named_and_never_touched(jobs, site, bucket):

@@ -40,8 +40,8 @@ def test_folder_markers_and_clutter_are_not_documents(name, size, wanted):
 
 
 @given(st.lists(LOADS, max_size=8))
-def test_a_lane_with_no_stock_is_never_held_up_by_the_others(loads):
-    starved = pacing.Load("starved", running=0, stock=0, reserve=1)
+def test_a_job_with_no_stock_is_never_held_up_by_the_others(loads):
+    starved = pacing.Load("a", running=0, stock=0, reserve=1)
     loads = [*loads, starved]
     while (place := pacing.next_to_admit(loads)) is not None:
         assert loads[place].reserve

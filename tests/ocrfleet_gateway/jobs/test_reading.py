@@ -136,7 +136,7 @@ def test_a_password_opens_a_document_and_is_never_shown(jobs, gateway, sheets):
     status, (line,) = jobs.run(locked, password="sesame-seed")
     assert texts(line["result"]) == texts_of(numbers)
     assert "sesame" not in json.dumps(status) + gateway.log
-    assert jobs.run(locked, password="wrong")[0]["status"] == "failed"
+    assert jobs.run(locked, password="")[0]["status"] == "failed"
 
 
 def test_a_document_that_an_earlier_job_read_is_not_read_again(jobs, as_tenant, engine, sheets):

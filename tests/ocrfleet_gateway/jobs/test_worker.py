@@ -1,6 +1,7 @@
 """What cannot be seen from outside a process: demand, late writes, and long waits."""
 
 import asyncio
+import collections
 import contextlib
 import types
 
@@ -10,9 +11,8 @@ from ocrfleet_crds.ocrmodel import OCRModelSpec
 from ocrfleet_gateway import errors, result
 from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.fleet.fleet import Fleet, PoolSpec
-from ocrfleet_gateway.jobs import changes, earlier, feeding, ledger, store
+from ocrfleet_gateway.jobs import changes, earlier, feeding, ledger, patience, store, tables
 from ocrfleet_gateway.jobs.active import ActiveJobs
-from ocrfleet_gateway.jobs.patience import Patience
 from ocrfleet_gateway.jobs.terms import Terms
 from ocrfleet_gateway.settings import StorageSettings
 from ocrfleet_gateway.storage import upkeep
@@ -78,11 +78,15 @@ async def test_an_earlier_result_stands_beside_a_new_model_and_not_once_its_own_
 
     second, _ = await started(process, 1)
     document = await process.storage.database.read(changes.load, second.id, 0)
+    # It was opened under another version before it was paused.
+    await second.ledger.write(changes.opened, 0, changes.Facts("older", 1, "balanced", 1), None)
+    await process.storage.database.write(lambda it: it.execute(tables.documents.update().values(opened_in=-1)))
     serve(LARGE)
     assert not await earlier.skip(process, second, document, "v", 1)
     serve(SMALL, LARGE)
     assert not await earlier.skip(process, second, document, "another version", 1)
     assert await earlier.skip(process, second, document, "v", 1)
+    assert await process.storage.database.read(changes.tally, second.id, 0) == (1, 0)
 
 
 async def test_a_worker_that_was_given_up_for_dead_changes_nothing_when_it_comes_back(process):
@@ -112,6 +116,7 @@ async def test_a_worker_that_was_given_up_for_dead_changes_nothing_when_it_comes
     [
         ("model_starting", 1, True, None),
         ("engine_unreachable", 1, False, None),
+        ("bucket_unavailable", 1, True, range(3000, 4000)),
         ("engine_failed", 1, True, range(5, 20)),
         ("engine_failed", 1, False, range(30, 120)),
         ("engine_failed", 16, False, range(3000, 4000)),
@@ -121,11 +126,11 @@ def test_an_outage_is_waited_out_and_a_page_that_breaks_engines_is_given_up(
     code, pages_failing, others_succeed, seconds
 ):
     async def given_up_after():
-        patience, job, clock = Patience(), types.SimpleNamespace(), asyncio.get_running_loop().time
+        job, clock = types.SimpleNamespace(routed=collections.Counter(), failing=0), asyncio.get_running_loop().time
         started_at = clock()
 
         async def fail():
-            patience.successes += others_succeed
+            job.routed["pool"] += others_succeed
             raise errors.UnavailableError("It is away.", code=code)
 
         with contextlib.suppress(TimeoutError), pytest.raises(errors.UnavailableError):
