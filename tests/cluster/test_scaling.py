@@ -55,7 +55,9 @@ def test_a_burst_gets_all_its_pods_in_one_step_and_keeps_them_through_an_edit_an
 
 
 def test_an_idle_model_reaches_zero_after_the_operator_restarts(fleet):
-    fleet.serve(release.model("idle", model="LightOnOCR-3-0.8B", scaling={"minReplicas": 3, "maxReplicas": 3}))
+    # No node has a GPU. A first pod is kept for the startup timeout, in case one is being added for it.
+    three = {"minReplicas": 3, "maxReplicas": 3}
+    fleet.serve(release.model("idle", model="LightOnOCR-3-0.8B", startupTimeout="2s", scaling=three))
     assert fleet.replicas("idle") == 3
 
     with fleet.without("deployment/ocrfleet-operator"):
