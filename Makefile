@@ -16,7 +16,7 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 $(SUITES): test-%: .venv/.dev-installed
 	tests/$*/run

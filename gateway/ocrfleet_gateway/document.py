@@ -5,9 +5,9 @@ import dataclasses
 
 from ocrfleet_gateway import result
 from ocrfleet_gateway.fleet.backlog import Backlog
-from ocrfleet_gateway.forecast import Forecast
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.pages.source import Source
+from ocrfleet_gateway.routing.forecast import Forecast
 from ocrfleet_gateway.routing.policy import Policy
 
 

@@ -11,7 +11,7 @@ import functools
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 
-from ocrfleet_gateway import assembly, attempt, cache, canvas, errors, escalation, outcome, result, selection, window
+from ocrfleet_gateway import errors, result, selection, window
 from ocrfleet_gateway.document import Caller, Document
 from ocrfleet_gateway.fleet.backlog import Backlog
 from ocrfleet_gateway.fleet.client import EngineClient
@@ -19,12 +19,13 @@ from ocrfleet_gateway.fleet.fleet import Fleet
 from ocrfleet_gateway.fleet.queue import Claimant, Urgency
 from ocrfleet_gateway.grounding.assembler import Assembler
 from ocrfleet_gateway.options import ReadOptions
-from ocrfleet_gateway.outcome import Outcome
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.raster import Raster
 from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pages.source import Source
 from ocrfleet_gateway.routing import policy, router
+from ocrfleet_gateway.stages import assembly, attempt, cache, canvas, escalation, outcome
+from ocrfleet_gateway.stages.outcome import Outcome
 from ocrfleet_gateway.telemetry import instruments
 
 # Pages of one document that may be drawn and waiting for a slot: enough that a slot never waits for a drawing.

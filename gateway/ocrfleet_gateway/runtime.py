@@ -5,7 +5,6 @@ import socket
 from collections.abc import AsyncIterator
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.fleet import local
 from ocrfleet_gateway.fleet.client import EngineClient
 from ocrfleet_gateway.fleet.fleet import Fleet
@@ -13,6 +12,7 @@ from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pages.source import MEGABYTE
 from ocrfleet_gateway.pipeline import Pipeline
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings
+from ocrfleet_gateway.stages.cache import PageCache
 
 
 @contextlib.asynccontextmanager

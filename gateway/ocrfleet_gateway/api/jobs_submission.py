@@ -16,8 +16,8 @@ from ocrfleet_gateway.jobs import buckets, copies, prefixes, status, store
 from ocrfleet_gateway.jobs.terms import Terms, digest
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.routing import policy, router
+from ocrfleet_gateway.service.tenants import Allowance
 from ocrfleet_gateway.storage import files
-from ocrfleet_gateway.tenants import Allowance
 
 MOST_DOCUMENTS = 10_000
 KEY = pydantic.StringConstraints(pattern=r"^[ -~]{1,255}$")

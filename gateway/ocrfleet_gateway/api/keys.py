@@ -4,8 +4,9 @@ import hashlib
 import re
 from pathlib import Path
 
-from ocrfleet_gateway import errors, tenants
-from ocrfleet_gateway.watched import Watched
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.service import tenants
+from ocrfleet_gateway.service.watched import Watched
 
 _LINE = re.compile(rf"({tenants.NAME})\s*:\s*([!#-&(-~]+)(?:\s+#.*)?")
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 import uvicorn
 from starlette import types
 
-from ocrfleet_gateway import listening, process
 from ocrfleet_gateway.api import app
 from ocrfleet_gateway.api.access import Access
 from ocrfleet_gateway.api.observed import Observed
 from ocrfleet_gateway.api.services import Services
 from ocrfleet_gateway.api.throttle import Throttle
 from ocrfleet_gateway.jobs import worker
+from ocrfleet_gateway.service import listening, process
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServerSettings
 
 logger = logging.getLogger(__name__)

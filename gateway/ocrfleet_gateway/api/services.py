@@ -9,7 +9,7 @@ import fastapi
 
 from ocrfleet_gateway.api.access import Access
 from ocrfleet_gateway.api.throttle import Throttle
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 from ocrfleet_gateway.settings import ServerSettings
 
 

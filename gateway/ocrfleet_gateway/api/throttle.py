@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.tenants import Tenants
+from ocrfleet_gateway.service.tenants import Tenants
 
 _MINUTE = 60
 # A caller has its answer a moment before the request is cleared away, and may already have sent the next.

@@ -11,8 +11,8 @@ logger = logging.getLogger(__name__)
 @flags.expand
 def worker(*, service: ServiceSettings, fleet: FleetSettings, limits: LimitSettings, cluster: ClusterSettings) -> None:
     """Run the jobs that gateways have accepted into the same database. Start as many as you need."""
-    from ocrfleet_gateway import process
     from ocrfleet_gateway.jobs.worker import running
+    from ocrfleet_gateway.service import process
 
     async def work() -> None:
         async with process.start("ocrfleet-worker", service, fleet, limits, cluster) as base, running(base, service):

@@ -16,7 +16,7 @@ from ocrfleet_gateway.jobs.tables import Row, jobs
 from ocrfleet_gateway.jobs.task import Task
 from ocrfleet_gateway.jobs.terms import Terms, digest
 from ocrfleet_gateway.options import LayoutOptions
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 
 _ACTIVE = jobs.select().where(jobs.c.status.in_(status.ACTIVE)).order_by(jobs.c.created_at)
 _NOT_ROUTING = {"pages", "password", "cache", "allow_partial"}

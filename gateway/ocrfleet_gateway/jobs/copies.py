@@ -17,7 +17,7 @@ from ocrfleet_gateway.jobs.buckets import Folder
 from ocrfleet_gateway.jobs.tables import Row
 from ocrfleet_gateway.jobs.terms import Terms
 from ocrfleet_gateway.pages.source import MEGABYTE
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 
 # Copies that no task here is using just now, kept for ranges that may yet come.
 _IDLE_BYTES, _IDLE_SECONDS = 2048 * MEGABYTE, 900

@@ -17,7 +17,7 @@ from ocrfleet_gateway.jobs.buckets import Folder
 from ocrfleet_gateway.jobs.ledger import Batch
 from ocrfleet_gateway.jobs.tables import Row, outputs
 from ocrfleet_gateway.pages.source import Source
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 from ocrfleet_gateway.storage import database
 
 

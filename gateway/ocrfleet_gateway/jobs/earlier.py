@@ -11,8 +11,8 @@ from ocrfleet_gateway.jobs import changes, delivery
 from ocrfleet_gateway.jobs.active import Job
 from ocrfleet_gateway.jobs.buckets import Folder
 from ocrfleet_gateway.jobs.tables import Row, documents, jobs, outputs
-from ocrfleet_gateway.process import Process
 from ocrfleet_gateway.routing import policy
+from ocrfleet_gateway.service.process import Process
 
 _TWINS = (
     documents.select()

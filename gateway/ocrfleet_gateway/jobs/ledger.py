@@ -18,7 +18,7 @@ from ocrfleet_gateway.export.formats import Format
 from ocrfleet_gateway.jobs import progress, store
 from ocrfleet_gateway.jobs.tables import Row, jobs
 from ocrfleet_gateway.jobs.terms import Terms
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 from ocrfleet_gateway.storage import files, quota
 
 P = ParamSpec("P")

@@ -15,7 +15,7 @@ from ocrfleet_gateway.jobs.active import Job
 from ocrfleet_gateway.jobs.gate import Turn
 from ocrfleet_gateway.jobs.tables import Row
 from ocrfleet_gateway.jobs.task import Task
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 
 # A copy that no job has taken hold of by then was made by a worker that died.
 _UNHELD_SECONDS = 3600

@@ -23,7 +23,7 @@ from ocrfleet_gateway.jobs.reading import Tools
 from ocrfleet_gateway.jobs.roster import Roster
 from ocrfleet_gateway.jobs.runner import Runner
 from ocrfleet_gateway.jobs.task import Task
-from ocrfleet_gateway.process import Process
+from ocrfleet_gateway.service.process import Process
 from ocrfleet_gateway.settings import ServiceSettings
 from ocrfleet_gateway.telemetry import instruments
 

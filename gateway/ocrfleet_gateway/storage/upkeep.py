@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Collection
 import sqlalchemy as sql
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.settings import StorageSettings
+from ocrfleet_gateway.stages.cache import PageCache
 from ocrfleet_gateway.storage import files
 from ocrfleet_gateway.storage.database import Database
 from ocrfleet_gateway.storage.tables import storage_charges

@@ -9,14 +9,14 @@ import pytest
 
 from ocrfleet_crds.ocrmodel import OCRModelSpec
 from ocrfleet_gateway import errors, result
-from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.fleet.fleet import Fleet, PoolSpec
 from ocrfleet_gateway.jobs import changes, earlier, feeding, ledger, patience, store, tables
 from ocrfleet_gateway.jobs.active import ActiveJobs
 from ocrfleet_gateway.jobs.terms import Terms
+from ocrfleet_gateway.service.tenants import Tenants
 from ocrfleet_gateway.settings import StorageSettings
+from ocrfleet_gateway.stages.cache import PageCache
 from ocrfleet_gateway.storage import upkeep
-from ocrfleet_gateway.tenants import Tenants
 from tests.support import virtual_time
 from tests.support.fleets import LARGE, SMALL
 

@@ -5,13 +5,13 @@ import pytest
 import pytest_asyncio
 
 from ocrfleet_crds.ocrmodel import OCRModelSpec
-from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.document import Caller
 from ocrfleet_gateway.fleet.client import EngineClient
 from ocrfleet_gateway.fleet.fleet import Fleet, PoolSpec
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.pages.renderer import Renderer
 from ocrfleet_gateway.pipeline import Pipeline
+from ocrfleet_gateway.stages.cache import PageCache
 from tests.support.fleets import SMALL
 from tests.support.scripted_engine import ScriptedEngine
 

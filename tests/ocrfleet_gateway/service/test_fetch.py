@@ -6,7 +6,8 @@ import threading
 import pytest
 import yarl
 
-from ocrfleet_gateway import errors, fetch
+from ocrfleet_gateway import errors
+from ocrfleet_gateway.service import fetch
 from ocrfleet_gateway.settings import ServiceSettings
 from tests.support import service
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ocrfleet_gateway import errors
 from ocrfleet_gateway.api.keys import KeyFile
 from ocrfleet_gateway.api.throttle import PageDebt
-from ocrfleet_gateway.tenants import Allowance, Tenants
+from ocrfleet_gateway.service.tenants import Allowance, Tenants
 
 
 @pytest.fixture

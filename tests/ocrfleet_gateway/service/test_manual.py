@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from ocrfleet_gateway import tenants
 from ocrfleet_gateway.api import requests
+from ocrfleet_gateway.service import tenants
 from tests.support import manual, marked, service
 
 # tests/services runs LiteLLM's.

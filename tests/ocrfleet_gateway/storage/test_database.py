@@ -7,8 +7,8 @@ import stat
 import pytest
 
 from ocrfleet_gateway import errors
-from ocrfleet_gateway.cache import PageCache
 from ocrfleet_gateway.settings import StorageSettings
+from ocrfleet_gateway.stages.cache import PageCache
 from ocrfleet_gateway.storage import files, quota, upkeep
 from ocrfleet_gateway.storage.database import Database
 

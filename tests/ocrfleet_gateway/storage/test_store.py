@@ -10,9 +10,10 @@ import pytest
 import sqlalchemy as sql
 from alembic import autogenerate, command, config, migration
 
-from ocrfleet_gateway import cache, errors
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.jobs import tables as job_tables  # noqa: F401 (they join the metadata)
-from ocrfleet_gateway.outcome import Outcome
+from ocrfleet_gateway.stages import cache
+from ocrfleet_gateway.stages.outcome import Outcome
 from ocrfleet_gateway.storage import files, quota, schema, tables, upkeep
 from ocrfleet_gateway.storage.database import Database
 

@@ -1,9 +1,10 @@
 """Reads a page, and goes up the ladder for as long as the audit doubts it. `routing.ladder` picks the steps."""
 
-from ocrfleet_gateway import attempt, errors, outcome
+from ocrfleet_gateway import errors
 from ocrfleet_gateway.fleet.client import EngineClient
 from ocrfleet_gateway.fleet.fleet import Fleet
 from ocrfleet_gateway.routing import ladder, router
+from ocrfleet_gateway.stages import attempt, outcome
 from ocrfleet_gateway.telemetry import instruments
 
 

@@ -4,9 +4,9 @@ from ocrfleet_gateway import errors, result
 from ocrfleet_gateway.document import Document
 from ocrfleet_gateway.geometry import Box
 from ocrfleet_gateway.grounding.assembler import Assembler
-from ocrfleet_gateway.outcome import Outcome
 from ocrfleet_gateway.pages.raster import Region
 from ocrfleet_gateway.pages.renderer import Renderer
+from ocrfleet_gateway.stages.outcome import Outcome
 
 
 async def page(renderer: Renderer, document: Document, assembler: Assembler, index: int, ended: Outcome) -> result.Page:

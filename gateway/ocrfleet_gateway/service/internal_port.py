@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from ocrfleet_crds import telemetry
-from ocrfleet_gateway import listening
+from ocrfleet_gateway.service import listening
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import cachetools
 
-from ocrfleet_gateway.outcome import Outcome
+from ocrfleet_gateway.stages.outcome import Outcome
 
 _LIFETIME_SECONDS = 3600
 # Python's own overhead, which outweighs the text.

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from ocrfleet_crds.catalog import Resolution
 from ocrfleet_gateway.document import Document
-from ocrfleet_gateway.forecast import Forecast
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.raster import Likely, Raster, RenderSpec
 from ocrfleet_gateway.pages.renderer import Renderer
+from ocrfleet_gateway.routing.forecast import Forecast
 from ocrfleet_gateway.routing.needs import Need
 from ocrfleet_gateway.routing.routes import Route
 from ocrfleet_gateway.telemetry.instruments import tracer

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 from collections.abc import Collection
 
-from ocrfleet_gateway import canvas, errors, outcome, reading, window
+from ocrfleet_gateway import errors, reading, window
 from ocrfleet_gateway.audit import checks, loops
 from ocrfleet_gateway.document import Document
 from ocrfleet_gateway.fleet import dispatch, request
@@ -16,6 +16,7 @@ from ocrfleet_gateway.grounding import parser
 from ocrfleet_gateway.pages.facts import PageFacts
 from ocrfleet_gateway.pages.raster import Tile
 from ocrfleet_gateway.routing import ladder
+from ocrfleet_gateway.stages import canvas, outcome
 from ocrfleet_gateway.telemetry import instruments
 
 # A page with more than this many ahead of it gives up its pixels until it has a slot.

@@ -16,7 +16,7 @@ from ocrfleet_gateway import errors
 from ocrfleet_gateway.options import ReadOptions
 from ocrfleet_gateway.pages.source import MEGABYTE
 from ocrfleet_gateway.routing import policy
-from ocrfleet_gateway.watched import Watched
+from ocrfleet_gateway.service.watched import Watched
 
 Options = TypeVar("Options", bound=ReadOptions)
 

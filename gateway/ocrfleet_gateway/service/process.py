@@ -7,12 +7,13 @@ import signal
 from collections.abc import AsyncIterator, Iterator
 
 from ocrfleet_gateway import errors, runtime, scratch
-from ocrfleet_gateway.fetch import Fetcher
 from ocrfleet_gateway.pipeline import Pipeline
+from ocrfleet_gateway.service import gauges, internal_port
+from ocrfleet_gateway.service.fetch import Fetcher
+from ocrfleet_gateway.service.tenants import Tenants
 from ocrfleet_gateway.settings import ClusterSettings, FleetSettings, LimitSettings, ServiceSettings
 from ocrfleet_gateway.storage import upkeep
-from ocrfleet_gateway.telemetry import gauges, internal_port, sdk
-from ocrfleet_gateway.tenants import Tenants
+from ocrfleet_gateway.telemetry import sdk
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The steps of `pipeline.py`: drawing, reading, escalating, caching and assembling one page."""
