@@ -15,7 +15,7 @@ _OUTAGES = {
     "database_unavailable", "shutting_down",
 }  # fmt: skip
 # Hardly ever its fault, however well the engines are doing.
-_STORAGE_FAULTS = {"bucket_unavailable", "disk_full"}
+_SLOW_TO_MEND = {"bucket_unavailable", "disk_full", "no_renderer"}
 _LONGEST_PAUSE_SECONDS = 30
 _OUTAGE_PAUSE_SECONDS = 2
 # An engine's error may be an outage, or one page that breaks every engine. How the job's other pages do tells which.
@@ -47,7 +47,7 @@ def _cost(error: errors.OcrError, *, others_succeeded: bool, alone: bool) -> flo
     """The part of the patience that one try uses up."""
     if error.code in _OUTAGES:
         return 0
-    if error.code in _STORAGE_FAULTS:
+    if error.code in _SLOW_TO_MEND:
         return 1 / _TRIES_FOR_AN_HOUR
     if not isinstance(error, errors.UnavailableError) and error.code != "fetch_unavailable":
         return 1

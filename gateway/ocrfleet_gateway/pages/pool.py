@@ -21,6 +21,8 @@ from ocrfleet_gateway.pages.source import MEGABYTE, Limits
 
 LENGTH = struct.Struct("!Q")
 """Goes before each pickled message."""
+READY = b"!"
+"""A worker's first word. No page is to blame for one that dies before it."""
 
 START_SECONDS = 60
 """A worker times its own calls. One that is silent for this much longer is frozen, and is killed from here."""
@@ -41,6 +43,7 @@ _ENVIRONMENT = {
 
 class _Worker:
     def __init__(self, limits: Limits) -> None:
+        self.has_started = False
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
         arguments = map(str, (theirs.fileno(), limits.render_seconds, limits.worker_memory_bytes))
@@ -58,6 +61,7 @@ class _Worker:
             )
 
     async def exchange(self, request: bytes) -> bytearray:
+        self.has_started = self.has_started or await self._receive(len(READY)) == READY
         await asyncio.get_running_loop().sock_sendall(self._socket, LENGTH.pack(len(request)) + request)
         (length,) = LENGTH.unpack(await self._receive(LENGTH.size))
         return await self._receive(length)
@@ -87,7 +91,7 @@ class Pool:
 
     def warm(self) -> None:
         """Start one worker ahead of the first call. The others start when there is work for them."""
-        self._idle.append(_Worker(self._limits))
+        self._idle.append(self._start())
 
     async def call(self, function: Callable[..., Any] | str, *arguments: object) -> Any:
         """Run a function in a worker. Naming it as `module:function` saves this process from importing it."""
@@ -109,6 +113,12 @@ class Pool:
             self._idle.pop().stop()
         await asyncio.gather(*self._calls, return_exceptions=True)
 
+    def _start(self) -> _Worker:
+        try:
+            return _Worker(self._limits)
+        except OSError as error:
+            raise _no_renderer(error.strerror) from None
+
     def _release(self, call: asyncio.Task[Any]) -> None:
         self._calls.discard(call)
         self._slots.release()
@@ -119,8 +129,10 @@ class Pool:
         if self._closed:
             raise asyncio.CancelledError
         # A death may be no fault of this page's (the kernel's OOM killer, say), so a fresh worker tries once more.
-        reply = await self._attempt(self._idle.pop() if self._idle else _Worker(self._limits), request)
-        reply = reply or await self._attempt(_Worker(self._limits), request)
+        worker = self._idle.pop() if self._idle else self._start()
+        reply = await self._attempt(worker, request) or await self._attempt(worker := self._start(), request)
+        if not worker.has_started:
+            raise _no_renderer("it ended at once")
         if reply is None:
             raise errors.UnreadableDocumentError(
                 "The page crashed the renderer, so it is damaged or needs too much memory; export it again.",
@@ -148,3 +160,11 @@ class Pool:
             raise
         self._idle.append(worker)
         return reply
+
+
+def _no_renderer(cause: str | None) -> errors.UnavailableError:
+    return errors.UnavailableError(
+        f"No render worker could be started ({cause}); check this machine's memory, limits and installation.",
+        code="no_renderer",
+        retry_after=5,
+    )

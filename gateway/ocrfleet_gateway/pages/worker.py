@@ -6,7 +6,7 @@ import pickle
 import pkgutil
 import re
 import resource
-import select
+import selectors
 import signal
 import socket
 import sys
@@ -37,9 +37,13 @@ def main(descriptor: int, seconds: float, memory_bytes: int) -> None:
 
     connection = socket.socket(fileno=descriptor)
     stream = connection.makefile("rb")
+    # Not `select`, which fails on the high descriptor that a busy gateway hands down.
+    requests = selectors.DefaultSelector()
+    requests.register(connection, selectors.EVENT_READ)
+    connection.sendall(pool.READY)
     while True:
         documents.close_unused()
-        if not select.select([connection], [], [], documents.UNUSED_SECONDS if documents.any_open() else None)[0]:
+        if not requests.select(documents.UNUSED_SECONDS if documents.any_open() else None):
             continue
         (length,) = pool.LENGTH.unpack(stream.read(pool.LENGTH.size))
         request = stream.read(length)

@@ -1,7 +1,9 @@
 """The renderer and its worker processes: whatever happens to one page, the next is drawn."""
 
 import asyncio
+import contextlib
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -58,6 +60,27 @@ async def test_a_crash_or_a_hunger_for_memory_fails_one_call_only(renderer, tmp_
     with pytest.raises(ValueError, match="invalid literal"):
         await renderer.run(int, "x")
     assert await renderer.run(mishaps.die_once, tmp_path / "died") == "survived"
+
+
+async def test_a_worker_starts_in_a_gateway_with_thousands_of_connections():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(2000):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        async with Renderer(workers=1) as renderer:
+            assert await renderer.run(abs, -1) == 1
+
+
+@pytest.mark.parametrize("python", ["false", "no-such-program"])
+async def test_a_page_is_not_blamed_when_no_worker_can_start(renderer, save, monkeypatch, python):
+    source = save(documents.numbered_pdf(1))
+    os.kill(await renderer.run(os.getpid), signal.SIGKILL)
+    with monkeypatch.context() as broken, pytest.raises(errors.UnavailableError, match="No render worker"):
+        broken.setattr(sys, "executable", python)
+        await renderer.count_pages(source)
+    assert await renderer.count_pages(source) == 1
 
 
 async def test_a_call_that_hangs_is_stopped_and_its_worker_replaced():
