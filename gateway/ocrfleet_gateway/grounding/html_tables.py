@@ -12,7 +12,9 @@ _TABLE_TAG = re.compile(r"<(/?)table(?:\s[^<>]*+)?>", re.IGNORECASE)
 _PART_TAG = re.compile(rf"<(/?(?:{cells.TABLE_TAGS}))((?:\s[^<>]*+)?)/?>", re.IGNORECASE)
 _FIRST_PART = re.compile(rf"\s*+(?:<(?:{cells.TABLE_TAGS})\b|<!--)", re.IGNORECASE)
 _LAST_PART = re.compile(rf".*<(/?(?:{cells.TABLE_TAGS}))(?:\s[^<>]*+)?>", re.IGNORECASE | re.DOTALL)
-_CUT_TAG = re.compile(r"</?(?:t[a-z]{0,4}(?:\s[^<>]*+)?)?\Z")
+_ATTRIBUTE = r"""\s++[a-z]++=(?:"[\w\s:;%#.-]*+"?|'[\w\s:;%#.-]*+'?|\w*+)"""
+# Only what can be nothing but a tag: `x <t and y` is a cell's text.
+_CUT_TAG = re.compile(rf"</?(?:t[a-z]{{0,4}}|(?:{cells.TABLE_TAGS})(?:{_ATTRIBUTE})*+\s*+[a-z]{{0,7}})?\Z")
 _SPAN = re.compile(r"""(col|row)span\s*+=\s*+["']?\s*+([0-9]{1,10})""", re.IGNORECASE)
 
 

@@ -50,9 +50,15 @@ def test_end_tags_may_be_left_out_and_tags_may_be_capitals():
     assert (grid.rows, grid.header_rows, grid.broken) == ([["", "b"], ["c", "d"]], 1, False)
 
 
-def test_a_table_that_was_cut_off_is_unclosed_and_keeps_its_cells():
-    grid = tables.read_table("<table><tr><td>a</td><td>b</td></tr><tr><td>c</td><td>d</t")
+@pytest.mark.parametrize("end", ["<", "</t", "</td><td ", "</td><td cols", '</td><td rowspan=2 style="text-align: le'])
+def test_a_table_that_was_cut_off_is_unclosed_and_keeps_its_cells(end):
+    grid = tables.read_table(f"<table><tr><td>a</td><td>b</td></tr><tr><td>c</td><td>d{end}")
     assert (grid.rows, grid.unclosed, grid.ragged) == ([["a", "b"], ["c", "d"]], True, False)
+
+
+@pytest.mark.parametrize("text", ["$s<t + 1$ for all s", "dose <tmax in adults", "see <table 4 of the annex"])
+def test_the_last_cell_of_an_unclosed_table_is_not_taken_for_a_cut_tag(text):
+    assert tables.read_table(f"<table><tr><td>{text}").rows == [[text]]
 
 
 def test_an_unclosed_table_does_not_swallow_the_next():
