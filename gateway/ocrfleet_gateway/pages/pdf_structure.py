@@ -33,10 +33,13 @@ class Structure:
 
         if (page := self._page(index)) is None:
             return False
+        # A blank page need have none. Only `as_dict` shows a key whose object is gone.
+        if "/Contents" not in page.obj.as_dict():
+            return True
         contents = page.obj.get("/Contents")
         streams = list(contents) if isinstance(contents, pikepdf.Array) else [contents]
         try:
-            # A blank page need have none, but in a file that had to be repaired they were more likely lost.
+            # A reference to nothing is allowed, but in a file that had to be repaired it is more likely a loss.
             return all(_decodes(s) if isinstance(s, pikepdf.Stream) else not self._was_repaired for s in streams)
         except pikepdf.PdfError:
             return False

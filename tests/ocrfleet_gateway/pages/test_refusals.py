@@ -1,4 +1,5 @@
 import json
+import re
 
 import pikepdf
 import pytest
@@ -104,6 +105,18 @@ def _spoil_image(pdf):
 def test_a_page_that_damage_has_emptied_is_not_called_blank(look, edit):
     with pytest.raises(errors.UnreadableDocumentError, match="damaged"):
         look(documents.edited_pdf(documents.scanned_pdf(documents.scan("Lost", dpi=50)), edit))
+
+
+def test_in_a_file_with_wrong_offsets_a_blank_page_is_told_from_a_lost_one(look):
+    def empty(pdf):
+        del pdf.pages[0].Contents
+
+    def shifted(edit):
+        return re.sub(rb"startxref\s+\d+", b"startxref\n9", documents.edited_pdf(documents.text_pdf("Lost"), edit))
+
+    assert look(shifted(empty)).facts.blank
+    with pytest.raises(errors.UnreadableDocumentError, match="damaged"):
+        look(re.sub(rb"/Contents \d+", b"/Contents 99", shifted(lambda _: None)))
 
 
 def test_a_stamp_does_not_pass_for_the_lost_scan_under_it(look):
