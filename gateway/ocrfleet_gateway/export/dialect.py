@@ -32,6 +32,9 @@ _MORE_THAN = re.compile(r">[ ]?[-=$€£¥]?[ ]?[0-9]")
 _SIGNED_NUMBER = re.compile(r"[-+] [0-9][0-9.,\s]*+[-%$€£¥]?\s*+")
 _BEFORE_A_PRINTED_STAR = re.compile(r"[A-Za-z0-9%)\]]")
 _LONGEST_EMPHASIS = {"*": 3, "_": 1}
+_ROW_OF_SIGNS = re.compile(r"(?:[-+*][ ]){3}|(?:>[ ]?){3}")
+# The library drops whatever is nested this deep. A list takes two levels.
+_MOST_NESTING = 20
 
 
 def _maths(state: StateInline, silent: bool) -> bool:
@@ -75,14 +78,21 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 
 def _quotation(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     """`> 50 kg` is a comparison."""
-    start = state.bMarks[first] + state.tShift[first]
-    return not _MORE_THAN.match(state.src, start) and rules_block.blockquote(state, first, last, silent)
+    is_comparison = _MORE_THAN.match(state.src, state.bMarks[first] + state.tShift[first])
+    return not is_comparison and _may_nest(state, first) and rules_block.blockquote(state, first, last, silent)
 
 
 def _list(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     """A block that is only `- 12.5 %` or `- 3 -` is a number."""
     is_a_number = first == 0 and _SIGNED_NUMBER.fullmatch(state.src)
-    return not is_a_number and rules_block.list_block(state, first, last, silent)
+    return not is_a_number and _may_nest(state, first) and rules_block.list_block(state, first, last, silent)
+
+
+def _may_nest(state: StateBlock, line: int) -> bool:
+    """`- - - - Total` and `>>> import this` are printed so."""
+    return state.level + 2 < _MOST_NESTING and not _ROW_OF_SIGNS.match(
+        state.src, state.bMarks[line] + state.tShift[line]
+    )
 
 
 def _tag(state: StateInline, silent: bool) -> bool:
@@ -111,7 +121,7 @@ def _contents(state: StateCore) -> None:
 
 def parser() -> MarkdownIt:
     """Besides CommonMark's tokens it gives `maths` (`markup` is its dollars) and `tag` (`markup` is "/" to close)."""
-    markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False, "maxNesting": 20})
+    markdown = MarkdownIt("commonmark", {"html": False, "breaks": True, "xhtmlOut": False, "maxNesting": _MOST_NESTING})
     markdown.enable("strikethrough").disable(["link", "autolink", "reference", "code", "lheading"])
     markdown.core.ruler.at("inline", _contents)
     markdown.block.ruler.at("blockquote", _quotation, {"alt": ["paragraph", "blockquote", "list"]})

@@ -87,11 +87,19 @@ def test_maths_is_mathml(block):
     [
         "10*20*30 cm", "(a+b)*c*(d)", "138****1234 or 139****5678", "12%*, 13%*, 14%", "__init__", "> 50 kg", ">= 5",
         "- 12,5 %", "- 3 -", "Total\n-", "Cost ($) and price ($)", "$5 a day (in US$)", "5$/kg, 6$/l", "5$, 6$ ou 7$",
+        "- - - - - - - - - - - - Total", ">>> import this",
     ],
 )  # fmt: skip
 def test_printed_signs_are_not_taken_for_markup(text):
     assert tree(rendered(f"text: {text}")).text_content() == text
     assert exported(document(marked(f"text: {text}")), "text").decode() == f"{text}\n\f"
+
+
+@pytest.mark.parametrize("opening", ["1. ", "> - ", "- > 1) "])
+def test_text_is_kept_however_deeply_it_is_nested(opening):
+    block = f"text: {opening * 30}harbour"
+    assert "harbour" in rendered(block)
+    assert b"harbour" in exported(document(marked(block)), "text")
 
 
 @pytest.mark.parametrize("latex", ["x", "a + b", "f(x, y)", "2x", "-", "]0, 1[", "ab = cd", r"\sin x", "p < 0.05"])
