@@ -8,14 +8,20 @@ from collections.abc import Iterator
 
 from ocrfleet_gateway.grounding import cells
 
-_TABLE_TAG = re.compile(r"<(/?)table(?:\s[^<>]*+)?>", re.IGNORECASE)
-_PART_TAG = re.compile(rf"<(/?(?:{cells.TABLE_TAGS}))((?:\s[^<>]*+)?)/?>", re.IGNORECASE)
+# Quotes may be unpaired. But there must be an attribute: `<Table 1>` is how captions are printed in Korea.
+_ATTRIBUTES = r"(?:\s++(?:[\w:-]++\s*+=|nowrap|border)[^<>]*+|\s*+/?)"
+_TABLE_TAG = re.compile(rf"<(/?)table{_ATTRIBUTES}>", re.IGNORECASE)
+_PART_TAG = re.compile(rf"<(/?(?:{cells.TABLE_TAGS}))({_ATTRIBUTES})>", re.IGNORECASE)
 _FIRST_PART = re.compile(rf"\s*+(?:<(?:{cells.TABLE_TAGS})\b|<!--)", re.IGNORECASE)
-_LAST_PART = re.compile(rf".*<(/?(?:{cells.TABLE_TAGS}))(?:\s[^<>]*+)?>", re.IGNORECASE | re.DOTALL)
-_ATTRIBUTE = r"""\s++[a-z]++=(?:"[\w\s:;%#.-]*+"?|'[\w\s:;%#.-]*+'?|\w*+)"""
+_LAST_PART = re.compile(rf".*<(/?(?:{cells.TABLE_TAGS})){_ATTRIBUTES}>", re.IGNORECASE | re.DOTALL)
+_CUT_ATTRIBUTE = r"""\s++[a-z]++=(?:"[\w\s:;%#.-]*+"?|'[\w\s:;%#.-]*+'?|\w*+)"""
 # Only what can be nothing but a tag: `x <t and y` is a cell's text.
-_CUT_TAG = re.compile(rf"</?(?:t[a-z]{{0,4}}|(?:{cells.TABLE_TAGS})(?:{_ATTRIBUTE})*+\s*+[a-z]{{0,7}})?\Z")
+_CUT_TAG = re.compile(rf"</?(?:t[a-z]{{0,4}}|(?:{cells.TABLE_TAGS})(?:{_CUT_ATTRIBUTE})*+\s*+[a-z]{{0,7}})?\Z")
 _SPAN = re.compile(r"""(col|row)span\s*+=\s*+["']?\s*+([0-9]{1,10})""", re.IGNORECASE)
+
+
+def is_one(source: str) -> bool:
+    return bool(_TABLE_TAG.match(source))
 
 
 def locate(text: str) -> Iterator[tuple[int, int]]:

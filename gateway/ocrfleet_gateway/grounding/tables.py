@@ -62,7 +62,7 @@ class Table:
 
     @property
     def is_html(self) -> bool:
-        return _is_html(self.source)
+        return html_tables.is_one(self.source)
 
 
 def read_table(text: str) -> Grid | None:
@@ -116,12 +116,8 @@ def resolve(
     return Grid(texts, header_rows or _leading_headers(written), unclosed, ragged, sound, caption)
 
 
-def _is_html(source: str) -> bool:
-    return source[: len("<table")].lower() == "<table"
-
-
 def _read(source: str) -> Grid:
-    if not _is_html(source):
+    if not html_tables.is_one(source):
         return resolve(pipe_tables.read(source))
     written, head_rows, caption = html_tables.read(source)
     return resolve(written, header_rows=head_rows, caption=caption, unclosed=html_tables.missing_ends(source) > 0)

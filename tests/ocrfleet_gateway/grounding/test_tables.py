@@ -61,6 +61,12 @@ def test_the_last_cell_of_an_unclosed_table_is_not_taken_for_a_cut_tag(text):
     assert tables.read_table(f"<table><tr><td>{text}").rows == [[text]]
 
 
+def test_a_caption_in_angle_brackets_is_no_tag():
+    caption, table = tables.split('<Table 1>\n<table border><tr><td colspan=2">As in <table 2></td></tr></table>')
+    assert (caption, table.grid.rows, table.grid.broken) == ("<Table 1>", [["As in <table 2>"] * 2], False)
+    assert tables.read_table("<Table 1> | b\n--|--\nc | d").rows == [["<Table 1>", "b"], ["c", "d"]]
+
+
 def test_an_unclosed_table_does_not_swallow_the_next():
     first, prose, second = tables.split(f"<table><tr><td>a</td></tr>\n\nBetween\n\n{SMALL_TABLE}")
     assert (first.grid.rows, first.grid.unclosed, prose, second.source) == ([["a"]], True, "Between", SMALL_TABLE)
