@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from typing import NamedTuple
 
-from ocrfleet_gateway.audit import balance, notation
+from ocrfleet_gateway.audit import balance, in_place, notation
 from ocrfleet_gateway.audit.balance import Numbers
 from ocrfleet_gateway.audit.passages import Passage, Role
 
@@ -41,7 +41,12 @@ def changes(layer: Passage, reading: Passage, skipped: Set[int], invented: Set[i
     lost = [position for position in printed.strays(read) if position not in skipped]
     gained = [position for position in read.strays(printed) if position not in invented]
 
-    found = [*_moved(printed, lost, read, gained), *_signs(printed, read)]
+    found = list(_signs(printed, read))
+    replaced = dict(in_place.replaced(printed, lost, read, gained))
+    for original, position in replaced.items():
+        if original not in skipped and position not in invented:
+            found.append(_settled(printed, original, read, position))
+    lost, gained = sorted({*lost} - replaced.keys()), sorted({*gained} - {*replaced.values()})
     if not any(counts.values()):
         return found
     balance.forgive(printed, lost, read, gained)
@@ -51,8 +56,7 @@ def changes(layer: Passage, reading: Passage, skipped: Set[int], invented: Set[i
     found += _hidden(printed, lost, read, gained)
     found += (Change(layer.tokens[own], None, reading.sources[gap]) for own, gap in _alone(printed, lost, read))
     found += (Change(None, reading.tokens[own], reading.sources[own]) for own, _ in _alone(read, gained, printed))
-    # The parts of a spaced number that was changed are left over too, and are no row.
-    return found or list(_lost_rows(printed, lost))
+    return [*found, *_lost_rows(printed, lost, {change.printed for change in found})]
 
 
 def _both_neighbours(side: Numbers, position: int) -> Iterable[Hashable]:
@@ -84,11 +88,14 @@ def _paired(printed: Numbers, lost: list[int], read: Numbers, gained: list[int],
             while candidates and not printed.is_spare(candidates[-1]):
                 candidates.pop()
             if candidates:
-                original, number = printed.tokens[candidates.pop()], read.tokens[position]
-                printed.strike([original])
-                read.strike([number])
-                yield Change(original, number, read.side.sources[position])
+                yield _settled(printed, candidates.pop(), read, position)
                 break
+
+
+def _settled(printed: Numbers, original: int, read: Numbers, position: int) -> Change:
+    printed.strike([printed.tokens[original]])
+    read.strike([read.tokens[position]])
+    return Change(printed.tokens[original], read.tokens[position], read.side.sources[position])
 
 
 def _hidden(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]) -> Iterator[Change]:
@@ -126,7 +133,7 @@ def _alone(side: Numbers, strays: list[int], other: Numbers) -> Iterator[tuple[i
             yield wanted.pop(pair), gap
 
 
-def _lost_rows(printed: Numbers, lost: list[int]) -> Iterator[Change]:
+def _lost_rows(printed: Numbers, lost: list[int], changed: Set[str | None]) -> Iterator[Change]:
     """Numbers that are missing close together: a table's row may be too short to count as a passage."""
     runs: list[list[int]] = []
     for position in filter(printed.is_spare, lost):
@@ -136,6 +143,9 @@ def _lost_rows(printed: Numbers, lost: list[int]) -> Iterator[Change]:
             runs.append([])
         runs[-1].append(position)
     for run in runs:
+        # The parts of a spaced number that was changed are left over too, and are no row.
+        if not all(changed.isdisjoint(printed.neighbours[position]) for position in run):
+            continue
         row = [printed.tokens[position] for position in run]
         all_missing = all(printed.spare(number) >= count for number, count in collections.Counter(row).items())
         if (
@@ -145,23 +155,6 @@ def _lost_rows(printed: Numbers, lost: list[int]) -> Iterator[Change]:
         ):
             printed.strike(row)
             yield Change(" ".join(row), None, None)
-
-
-def _moved(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]) -> Iterator[Change]:
-    """Numbers that changed places in a sentence, which counting cannot see."""
-    originals = _between_words(printed, lost)
-    for neighbours, position in _between_words(read, gained).items():
-        if (original := originals.get(neighbours)) is not None and printed.is_inside_a_line(original):
-            yield Change(printed.tokens[original], read.tokens[position], read.side.sources[position])
-
-
-def _between_words(side: Numbers, strays: list[int]) -> dict[tuple[str, str], int]:
-    return {
-        side.neighbours[position]: position
-        for position in strays
-        if not side.spare(side.tokens[position])
-        and all(len(word) > 2 and not balance.is_number(word) for word in side.neighbours[position])
-    }
 
 
 def _signs(printed: Numbers, read: Numbers) -> Iterator[Change]:

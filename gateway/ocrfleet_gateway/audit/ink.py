@@ -24,6 +24,9 @@ def uncovered_share(boxes: Sequence[Box], facts: PageFacts) -> float:
     left = ink & layout.paint([margins.body(facts)]) & ~layout.paint(boxes, pad=1)
     if not facts.scanned:
         left &= ~layout.paint(facts.pictures, pad=1)
+    if facts.lines:
+        # Rules that lie close together, as in a table or a diagram, look like print on this grid.
+        left &= layout.paint((line.box for line in facts.lines), pad=1)
     cells = int(np.count_nonzero(_patches(left, *BLOCK))) if np.count_nonzero(left) >= LEAST_CELLS else 0
     return cells / int(np.count_nonzero(ink)) if cells >= LEAST_CELLS else 0
 

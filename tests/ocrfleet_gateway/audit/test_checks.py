@@ -1,5 +1,7 @@
 """What is checked on every page, with or without a text layer."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from ocrfleet_gateway import result
 from ocrfleet_gateway.audit.checks import audit
 from ocrfleet_gateway.audit.doubt import Kind
 from ocrfleet_gateway.geometry import Box
-from ocrfleet_gateway.pages.facts import INK_GRID, PageFacts
+from ocrfleet_gateway.pages.facts import INK_GRID, PageFacts, TextLine
 from ocrfleet_gateway.reading import Segment
 
 TOP, BOTTOM = Box(100, 100, 900, 300), Box(100, 600, 900, 700)
@@ -58,6 +60,13 @@ def test_ink_that_no_box_covers_is_doubted_by_its_share():
     (doubt,) = audit([Segment("text", "Hello", TOP)], ["stop"], scan(TOP, BOTTOM))
     assert doubt.kind is Kind.uncovered_ink
     assert doubt.weight == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_with_a_text_layer_only_ink_on_its_lines_is_print():
+    ruled = dataclasses.replace(scan(TOP, BOTTOM), scanned=False, text_layer="trusted", lines=(TextLine("Hello", TOP),))
+    with_a_formula = dataclasses.replace(ruled, lines=(*ruled.lines, TextLine("x = y", BOTTOM)))
+    assert kinds([Segment("text", "Hello", TOP)], ruled) == []
+    assert kinds([Segment("text", "Hello", TOP)], with_a_formula) == [Kind.uncovered_ink]
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,19 @@ def test_an_amount_may_be_spaced_in_any_way_but_no_digit_may_change(whole, cents
     assert kinds(plain(f"Le solde est de {changed} euros."), facts) == [Kind.changed_number]
 
 
+def test_a_wrong_digit_is_seen_where_the_counts_still_balance():
+    facts = page("Solution to exercise 1", "Solution to exercise 3", "See also chapter 2")
+    found = doubts(plain("## Solution to exercise 2", "## Solution to exercise 3", "See also chapter 1"), facts)
+    assert [(doubt.segment, doubt.message) for doubt in found] == [
+        (0, "The reading has 2 where the page prints 1."),
+        (2, "The reading has 1 where the page prints 2."),
+    ]
+
+
+def test_the_limits_of_an_integral_may_come_in_either_order():
+    assert doubts(plain(r"the area is then $\int_0^1 f$"), page("the area is then ∫ 1\n0 f")) == []
+
+
 def test_the_warning_gives_both_numbers():
     (doubt,) = doubts(plain(PARAGRAPHS[2].replace("27.5", "21.5")), page(PARAGRAPHS[2]))
     assert doubt.message == "The reading has 21.5 where the page prints 27.5."
@@ -249,6 +262,12 @@ def test_line_numbers_may_be_left_out():
 def test_a_short_row_that_a_table_lost_is_named():
     (doubt,) = doubts(plain("| Leeds | 120 | 0.5 |\n|-|-|-|"), page("Leeds\n120\n0.5\nYork\n45\n0.25"))
     assert doubt.message == "The reading has no number where the page prints 45 0.25."
+
+
+def test_a_lost_row_is_named_beside_a_wrong_number():
+    facts = page("Leeds\n120\n0.5\nYork\n45\n0.25", PARAGRAPHS[0])
+    found = doubts(plain("| Leeds | 120 | 0.5 |\n|-|-|-|", PARAGRAPHS[0].replace("812", "813")), facts)
+    assert [doubt.message.rpartition("prints ")[2] for doubt in found] == ["4,812.", "45 0.25."]
 
 
 def test_a_table_that_was_described_as_an_image_is_skipped():
