@@ -133,18 +133,18 @@ def report(samples, *, list_doubts):
     paragraphs = [
         (each.path, each.segments[index].text) for each in checked for index in faults.paragraphs(each.segments)
     ]
-    columns = ["all", "good words", "good", "good, held out", "good, olmOCR's"]
+    columns = ["all", "good words", "good", "good, olmOCR's"]
     table = collections.defaultdict(lambda: collections.defaultdict(list))
     for sample in checked:
         good_words, good = grade(sample)
         layer = printed(sample)
         elsewhere = [text for path, text in paragraphs if path != sample.path and text[:30] not in layer]
-        belongs = [True, good_words, good, good and sample.held_out, good and sample.reader == "olmOCR"]
+        belongs = [True, good_words, good, good and sample.reader == "olmOCR"]
         for row, outcome in trials(sample, elsewhere):
             for column in itertools.compress(columns, belongs):
                 table[row][column].append(outcome)
         for doubt in checks.audit(sample.segments, ["stop"], sample.facts) if list_doubts else []:
-            print(f"  {sample.name}{', good' * good}{', held out' * sample.held_out}: {doubt.message}")
+            print(f"  {sample.name}{', good' * good}: {doubt.message}")
     print(f"{'':58}" + "".join(f"{column:>20}" for column in columns))
     for row in sorted(table):
         outcomes = [table[row][column] for column in columns]

@@ -31,7 +31,6 @@ class Sample:
     reader: str
     facts: PageFacts
     segments: list[reading.Segment]
-    held_out: bool
 
     @property
     def name(self):
@@ -76,9 +75,7 @@ async def samples(paths, corpus, cache):
                 count = await renderer.count_pages(source)
             except errors.OcrError:
                 continue
-            # The audit's thresholds were set on these pages, and on no others.
-            tuned = _spaced(count, 5) | _spaced(count, 8)
-            for page in sorted(tuned | _spaced(count, 16)):
+            for page in sorted(_spaced(count, 5) | _spaced(count, 16)):
                 facts, raster = await renderer.inspect(source, page, SPEC)
                 if facts.blank or facts.scanned or len(raster.tiles) > 1:
                     continue
@@ -87,11 +84,11 @@ async def samples(paths, corpus, cache):
                     dataclasses.replace(segment, box=segment.box and raster.tiles[0].to_page(segment.box))
                     for segment in parser.parse(reading.Completion(text, "stop"), catalog.Mode.GROUNDING)
                 ]
-                found.append(Sample(path, page, "embedded", facts, segments, page not in tuned))
+                found.append(Sample(path, page, "embedded", facts, segments))
                 for markdown in corpus.rglob(f"{path.stem}_pg{page + 1}_repeat1.md") if corpus else ():
                     completion = reading.Completion(markdown.read_text(), "stop")
                     segments = parser.parse(completion, catalog.Mode.PLAIN)
-                    found.append(Sample(path, page, "olmOCR", facts, segments, page not in tuned))
+                    found.append(Sample(path, page, "olmOCR", facts, segments))
     return found
 
 

@@ -30,6 +30,8 @@ class Change(NamedTuple):
     printed: str | None
     read: str | None
     segment: int | None
+    is_guess: bool = False
+    """Each is left over on its side, and little shows that one stands for the other."""
 
 
 def changes(layer: Passage, reading: Passage, skipped: Set[int], invented: Set[int]) -> list[Change]:
@@ -51,8 +53,10 @@ def changes(layer: Passage, reading: Passage, skipped: Set[int], invented: Set[i
         return found
     balance.forgive(printed, lost, read, gained)
     gained = [position for position in gained if reading.roles[position] is not Role.generated]
-    for clues in (_both_neighbours, _nearly_with_a_neighbour, _either_neighbour, _nearly_anywhere):
+    for clues in (_both_neighbours, _nearly_with_a_neighbour):
         found += _paired(printed, lost, read, gained, clues)
+    for clues in (_either_neighbour, _nearly_anywhere):
+        found += (change._replace(is_guess=True) for change in _paired(printed, lost, read, gained, clues))
     found += _hidden(printed, lost, read, gained)
     found += (Change(layer.tokens[own], None, reading.sources[gap]) for own, gap in _alone(printed, lost, read))
     found += (Change(None, reading.tokens[own], reading.sources[own]) for own, _ in _alone(read, gained, printed))

@@ -61,7 +61,10 @@ def _numbers(changes: list[figures.Change], page_letters: int) -> Iterator[Doubt
     for segment, (first, *others) in by_segment.items():
         read, printed = (first.read or "no number")[:QUOTED_CHARACTERS], (first.printed or "none")[:QUOTED_CHARACTERS]
         more = f", and differs in {len(others)} more" if others else ""
-        message = f"The reading has {read} where the page prints {printed}{more}."
+        if first.is_guess:
+            message = f"The reading lacks a printed {printed} and has one {read} too many{more}."
+        else:
+            message = f"The reading has {read} where the page prints {printed}{more}."
         yield Doubt(Kind.changed_number, message, weight * (1 + len(others)), segment)
 
 

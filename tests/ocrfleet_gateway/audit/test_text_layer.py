@@ -177,6 +177,11 @@ def test_an_amount_may_be_spaced_in_any_way_but_no_digit_may_change(whole, cents
     assert kinds(plain(f"Le solde est de {changed} euros."), facts) == [Kind.changed_number]
 
 
+def test_the_warning_does_not_claim_a_place_that_is_not_known():
+    (doubt,) = doubts(plain("York", "126", "Hull", "Leeds"), page("Leeds\n120\nYork\nHull"))
+    assert doubt.message == "The reading lacks a printed 120 and has one 126 too many."
+
+
 def test_a_wrong_digit_is_seen_where_the_counts_still_balance():
     facts = page("Solution to exercise 1", "Solution to exercise 3", "See also chapter 2")
     found = doubts(plain("## Solution to exercise 2", "## Solution to exercise 3", "See also chapter 1"), facts)
