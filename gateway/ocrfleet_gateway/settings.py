@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pydantic
 
+from ocrfleet_crds import addresses
 from ocrfleet_gateway.pages.source import MEGABYTE, Limits
 
 # Mistral's clients give up at 300 s.
@@ -90,8 +91,8 @@ class StorageSettings(Settings, title="Storage"):
 class ServiceSettings(StorageSettings, title="Server"):
     """What `ocrfleet serve` and `ocrfleet worker` share."""
 
-    host: str = "127.0.0.1"
-    """The address to listen on. For the API, any but loopback needs --api-keys or --trust-proxy."""
+    host: addresses.Host = "127.0.0.1"
+    """The address to listen on, or `*`. For the API, any but loopback needs --api-keys or --trust-proxy."""
     internal_port: int | None = pydantic.Field(default=None, ge=0, le=65535)
     """Serve /metrics and the probes on this port, with no key."""
     tenants: Path | None = None

@@ -5,6 +5,8 @@ from typing import Literal, Self
 import pydantic
 import pydantic_settings
 
+from ocrfleet_crds import addresses
+
 
 class PodSettings(pydantic.BaseModel, frozen=True, use_attribute_docstrings=True):
     """What the installation adds to every engine pod. Changing one of these rolls the pods that it affects."""
@@ -39,8 +41,8 @@ class Settings(PodSettings, pydantic_settings.BaseSettings):
 
     namespace: str
     """The namespace to look after."""
-    host: str = "127.0.0.1"
-    """The address for demand reports, probes and metrics."""
+    host: addresses.Host = "127.0.0.1"
+    """The address for demand reports, probes and metrics, or `*`. Engines listen in the same IP family."""
     port: int = 8080
     """Its port."""
     operator_token: pydantic.SecretStr | None = None

@@ -29,6 +29,15 @@ def volume_at(spec, container, path):
     return volume
 
 
+@pytest.mark.parametrize(("api_server", "wildcard"), [("10.96.0.1", "0.0.0.0"), ("fd00:10:96::1", "::")])
+def test_engines_listen_in_the_clusters_ip_family(monkeypatch, api_server, wildcard):
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", api_server)
+    as_in_the_chart = {"host": "*", "operator_token": "secret"}
+
+    assert f"--host={wildcard}" in build(as_in_the_chart)[1]["args"]
+    assert build(as_in_the_chart, model="embedded")[1]["args"][:2] == ["--host", wildcard]
+
+
 @pytest.mark.parametrize("model", catalog.MODELS)
 class TestEveryModel:
     def test_is_restricted_and_has_a_writable_home(self, model):

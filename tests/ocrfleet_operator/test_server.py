@@ -91,7 +91,7 @@ async def test_metrics_tell_of_reconciles_and_decisions_and_forget_a_deleted_mod
     assert "ocrfleet_model_" not in await (await running.client.get("/metrics")).text()
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "operator.example", ""])
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "*", "operator.example", ""])
 def test_it_will_not_listen_off_loopback_without_a_token(host):
     with pytest.raises(pydantic.ValidationError, match="OCRFLEET_OPERATOR_TOKEN"):
         Settings(namespace="ocr", host=host)

@@ -78,7 +78,7 @@ The user's own `env` replaces a variable of the same name: server-side apply ref
 {{- define "ocrfleet.env" -}}
 {{- $root := .root -}}
 {{- $settings := merge .settings (dict
-  "OCRFLEET_HOST" "0.0.0.0"
+  "OCRFLEET_HOST" "*"
   "OCRFLEET_PORT" "8080"
   "OCRFLEET_NAMESPACE" $root.Release.Namespace
   "OCRFLEET_LOG_LEVEL" $root.Values.logLevel

@@ -3,7 +3,7 @@
 import math
 from importlib import resources
 
-from ocrfleet_crds import kube, labels, vllm_command
+from ocrfleet_crds import addresses, kube, labels, vllm_command
 from ocrfleet_crds.ocrmodel import OCRModelSpec, Weights
 from ocrfleet_operator.manifests import names
 from ocrfleet_operator.settings import Settings
@@ -100,11 +100,12 @@ def _image(spec: OCRModelSpec, settings: Settings) -> str:
 def _process(spec: OCRModelSpec, settings: Settings) -> kube.Object:
     # With USER set, torch does not look the user id up, which fails for an id that the platform assigned.
     values = {"HOME": _HOME, "USER": "vllm"}
+    host = addresses.every_one(settings.host)
     if spec.entry.is_embedded:
         command = ["ocrfleet", "engine"]
-        arguments = ["--host", "0.0.0.0", "--port", str(PORT), *spec.extra_args]
+        arguments = ["--host", host, "--port", str(PORT), *spec.extra_args]
     else:
-        vllm = vllm_command.build(spec, host="0.0.0.0", port=PORT, traces_endpoint=settings.engine_traces_endpoint)
+        vllm = vllm_command.build(spec, host=host, port=PORT, traces_endpoint=settings.engine_traces_endpoint)
         command, arguments = list(vllm_command.PROGRAM), list(vllm.arguments)
         if spec.cache and not (spec.weights and spec.weights.claim_name):
             command = ["python3", "-c", _WARM_START, *command]
