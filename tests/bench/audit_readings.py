@@ -76,7 +76,10 @@ async def samples(paths, corpus, cache):
             except errors.OcrError:
                 continue
             for page in sorted(_spaced(count, 5) | _spaced(count, 16)):
-                facts, raster = await renderer.inspect(source, page, SPEC)
+                try:
+                    facts, raster = await renderer.inspect(source, page, SPEC)
+                except errors.OcrError:
+                    continue
                 if facts.blank or facts.scanned or len(raster.tiles) > 1:
                     continue
                 text = await engine.read(path, page, raster.tiles[0])

@@ -78,11 +78,11 @@ async def compare(paths, most_pages, spec):
             start, ours = await cpu_seconds(renderer), []
             try:
                 count = min(await renderer.count_pages(source), most_pages)
+                for index in range(count):
+                    _, raster = await renderer.inspect(source, index, spec)
+                    ours += [tile.data_url for tile in raster.tiles] if raster else []
             except errors.OcrError:
                 continue
-            for index in range(count):
-                _, raster = await renderer.inspect(source, index, spec)
-                ours += [tile.data_url for tile in raster.tiles] if raster else []
             total.update(pages=count, our_cpu=await cpu_seconds(renderer) - start)
             start = time.process_time()
             theirs = list(baseline(source.path, [spec.resolution] * count))

@@ -6,6 +6,7 @@ python -m tests.bench.routing [--corpus DIR]
 import argparse
 import asyncio
 import collections
+import contextlib
 import tempfile
 from pathlib import Path
 
@@ -27,11 +28,9 @@ async def inspect(folder):
     found = []
     async with Renderer() as renderer:
         for path in filter(Path.is_file, sorted(folder.rglob("*"))):
-            try:
+            with contextlib.suppress(errors.OcrError):
                 count = min(await renderer.count_pages(Source(path)), PAGES_OF_EACH_FILE)
-            except errors.OcrError:
-                continue
-            found += [(path.name, (await renderer.inspect(Source(path), n, None))[0]) for n in range(count)]
+                found += [(path.name, (await renderer.inspect(Source(path), n, None))[0]) for n in range(count)]
     return found
 
 
