@@ -89,7 +89,7 @@ def _of_pdf(page: pdf.Page, drawing: Array, grey: Array) -> tuple[Ink, Writing]:
     in_text = writing.in_text(page, words, marked)
     warnings += pdf_facts.check_substitutes(words) if in_text.text_layer == "untrusted" else ()
     in_text = dataclasses.replace(in_text, warnings=warnings)
-    characters = words.lengths.sum()
+    characters = int(words.lengths.sum())
     # Nothing was drawn, or only a stamp on what should be a scan.
     is_suspect = (is_picture and in_text.unexplained == 0) if characters else blank.is_uniform(drawing)
     if is_suspect and characters < SPARSE_TEXT and not page.is_intact:
