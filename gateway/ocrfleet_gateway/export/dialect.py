@@ -51,7 +51,7 @@ def _maths(state: StateInline, silent: bool) -> bool:
 
 def _display_maths(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     """Takes a formula's lines as one paragraph, before a line that starts with `+` is taken for a list."""
-    start = state.bMarks[first] + state.tShift[first]
+    start = _start(state, first)
     found = state.src.startswith("$$", start) and _MATHS.match(state.src, start, state.eMarks[last - 1])
     if not found or state.level:
         return False
@@ -78,7 +78,7 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 
 def _quotation(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     """`> 50 kg` is a comparison."""
-    is_comparison = _MORE_THAN.match(state.src, state.bMarks[first] + state.tShift[first])
+    is_comparison = _MORE_THAN.match(state.src, _start(state, first))
     return not is_comparison and _may_nest(state, first) and rules_block.blockquote(state, first, last, silent)
 
 
@@ -90,9 +90,11 @@ def _list(state: StateBlock, first: int, last: int, silent: bool) -> bool:
 
 def _may_nest(state: StateBlock, line: int) -> bool:
     """`- - - - Total` and `>>> import this` are printed so."""
-    return state.level + 2 < _MOST_NESTING and not _ROW_OF_SIGNS.match(
-        state.src, state.bMarks[line] + state.tShift[line]
-    )
+    return state.level + 2 < _MOST_NESTING and not _ROW_OF_SIGNS.match(state.src, _start(state, line))
+
+
+def _start(state: StateBlock, line: int) -> int:
+    return state.bMarks[line] + state.tShift[line]
 
 
 def _tag(state: StateInline, silent: bool) -> bool:

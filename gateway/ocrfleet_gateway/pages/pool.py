@@ -130,7 +130,9 @@ class Pool:
             raise asyncio.CancelledError
         # A death may be no fault of this page's (the kernel's OOM killer, say), so a fresh worker tries once more.
         worker = self._idle.pop() if self._idle else self._start()
-        reply = await self._attempt(worker, request) or await self._attempt(worker := self._start(), request)
+        if (reply := await self._attempt(worker, request)) is None:
+            worker = self._start()
+            reply = await self._attempt(worker, request)
         if not worker.has_started:
             raise _no_renderer("it ended at once")
         if reply is None:
