@@ -8,10 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ocrfleet_gateway import errors, scratch
-
-# What file managers leave behind, besides hidden files.
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+from ocrfleet_gateway import clutter, errors, scratch
 
 
 def find(paths: Sequence[Path], *, skip: Path | None = None) -> dict[Path, Path]:
@@ -70,5 +67,5 @@ def _walk(folder: Path, skip: Path | None, above: set[Path]) -> Iterator[Path]:
         yield folder
         return
     for entry in sorted(folder.iterdir()):
-        if not entry.name.startswith(".") and entry.name.casefold() not in _CLUTTER:
+        if not clutter.is_clutter(entry.name):
             yield from _walk(entry, skip, above | {real}) if entry.is_dir() else [entry]

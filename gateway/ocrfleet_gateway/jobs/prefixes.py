@@ -5,14 +5,12 @@ import re
 from collections.abc import Iterable
 from typing import Self
 
-from ocrfleet_gateway import errors
+from ocrfleet_gateway import clutter, errors
 
 _URL = re.compile(r"(?:(s3|gs|az)://([A-Za-z0-9][A-Za-z0-9._-]*)|(file)://)(?:/(.*))?", re.DOTALL)
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 # With a suffix these stay within a file system's 255 bytes for a name, and S3's 1,024 for a key.
 _SEGMENT_BYTES, _NAME_BYTES = 210, 700
-# What file managers leave behind, besides hidden files.
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,10 +56,10 @@ def permitted(url: str, granted: Iterable[str], param: str) -> Prefix:
 
 
 def is_document(name: str, size: int) -> bool:
-    segments = name.casefold().split("/")
+    segments = name.split("/")
     # Consoles make an empty object to stand for a folder.
     stands_for_folder = not size and "." not in segments[-1]
-    return not stands_for_folder and not any(segment.startswith(".") or segment in _CLUTTER for segment in segments)
+    return not stands_for_folder and not any(map(clutter.is_clutter, segments))
 
 
 def result_names(name: str, identity: str, suffix: str) -> tuple[str, str]:
