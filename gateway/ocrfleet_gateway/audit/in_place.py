@@ -21,7 +21,9 @@ def replaced(printed: Numbers, lost: list[int], read: Numbers, gained: list[int]
     """The positions of a printed number and of the one that was read in its place."""
     originals: dict[_Context, list[int]] = collections.defaultdict(list)
     for position in _with_twins(printed, lost) if gained else ():
-        before, after = context = _context(printed, position, REACH, REACH)
+        # A word on each side is enough, and further out may stand the number that this one changed places with.
+        reach = 1 if _is_between_words(printed, position) else REACH
+        before, after = context = _context(printed, position, reach, reach)
         if len("".join(before + after)) >= LEAST_CHARACTERS:
             originals[context].append(position)
     shapes = {(len(before), len(after)) for before, after in originals}
@@ -43,6 +45,11 @@ def _with_twins(side: Numbers, strays: list[int]) -> list[int]:
     """Of several numbers that are alike between the same neighbours, any may be the stray."""
     places = {(side.tokens[position], side.neighbours[position]) for position in strays}
     return [position for position, around in side.neighbours.items() if (side.tokens[position], around) in places]
+
+
+def _is_between_words(side: Numbers, position: int) -> bool:
+    neighbours = side.neighbours[position]
+    return side.is_inside_a_line(position) and all(len(word) > 2 and not balance.is_number(word) for word in neighbours)
 
 
 def _context(side: Numbers, position: int, before: int, after: int) -> _Context:
@@ -67,7 +74,7 @@ def _is_a_misreading(printed: Numbers, original: int, read: Numbers, position: i
     one, other = printed.tokens[original], read.tokens[position]
     if read.side.roles[position] is Role.generated or notation.same([one], [other]):
         return False
-    if all(context) and all(len(word) > 2 and not balance.is_number(word) for word in printed.neighbours[original]):
+    if _is_between_words(printed, original):
         return True
     # A layer breaks its line at a limit or a fraction, and orders them in its own way.
     return len(one) == len(other) and (all(context) or read.side.roles[position] is not Role.maths)

@@ -158,6 +158,7 @@ def test_a_replaced_paragraph_is_both_skipped_and_invented():
             "we paid 40 pounds for coal and later 75 dollars for oil",
             "we paid 75 pounds for coal and later 40 dollars for oil",
         ),
+        ("prices went from 40 until 75 dollars", "prices went from 75 until 40 dollars"),
         ("the total of 1,250 was paid", "the total of was paid"),
         ("the total of was paid", "the total of 1,250 was paid"),
     ],
